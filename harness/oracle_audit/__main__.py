@@ -1,0 +1,3 @@
+from oracle_audit.cli import main
+
+main()

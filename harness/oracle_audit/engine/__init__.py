@@ -1,0 +1,1 @@
+"""Mutants in, verdicts out. Nothing here imports the code under test."""

@@ -1,0 +1,1 @@
+"""Results, tied to the content that they ran on."""

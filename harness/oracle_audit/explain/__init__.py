@@ -1,0 +1,1 @@
+"""Survivors in, distinguishing inputs and tests out."""
