@@ -25,6 +25,7 @@ COMMANDS = {
     "accept": "Record reviewed survivors, so that they pass the gate.",
     "report": "Write audit records, or the verdicts in another format.",
     "verify": "Check audit records against their evidence.",
+    "attest": "Stamp a campaign's attestations with your name.",
     "merge": "Join the results of shards, and apply the gate.",
     "init": "Write a first campaign and a CI workflow.",
 }
