@@ -1,0 +1,1 @@
+"""The oracles of each subject, written with the public kit alone."""
