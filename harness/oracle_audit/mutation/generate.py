@@ -1,0 +1,118 @@
+"""Generated mutants for many files, kept by file hash so that a warm run parses nothing."""
+
+import contextlib
+import hashlib
+import importlib.util
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from oracle_audit.mutation.mutant import Edit, Mutant
+from oracle_audit.mutation.source import Source, SourceError, Sources
+from oracle_audit.settings import Settings
+
+_FORMAT = 1
+
+_FileMutants = tuple[list[Mutant], Mapping[str, int]]
+
+
+@dataclass(frozen=True)
+class Generated:
+    mutants: tuple[Mutant, ...]
+    skipped: Mapping[str, int]
+    """A count for each reason; `skips.describe` puts a reason into words."""
+    unreadable: Mapping[str, str]
+    """A message for each file that could not be mutated. Any makes a run incomplete."""
+
+
+def generate(files: Iterable[str], sources: Sources, settings: Settings, state_dir: Path | None) -> Generated:
+    mutants: list[Mutant] = []
+    skipped: Counter[str] = Counter()
+    unreadable = {}
+    for path in files:
+        try:
+            found, left_out = _file_mutants(sources[path], settings, state_dir)
+        except SourceError as error:
+            unreadable[path] = str(error)
+        else:
+            mutants += found
+            skipped.update(left_out)
+    return Generated(tuple(mutants), dict(skipped.most_common()), unreadable)
+
+
+def _file_mutants(source: Source, settings: Settings, state_dir: Path | None) -> _FileMutants:
+    choices = (
+        settings.exclude_operators,
+        settings.exclude_calls,
+        settings.exclude_lines,
+        settings.include_noise,
+    )
+    key = _digest(repr((_generator(), choices, source.path, source.encoding)) + source.text)
+    file = state_dir / "mutants" / f"{_digest(source.path)}.json" if state_dir else None
+    if file and (kept := _load(file, key, source.path)):
+        return kept
+    from oracle_audit.mutation.mutator import mutate  # Brings LibCST.
+
+    result = mutate(source, settings)
+    if file:
+        _store(file, key, result)
+    return result
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+@cache
+def _generator() -> str:
+    """Changes when anything that makes mutants does: Python, mutmut's catalogue, or this package."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    if (mutmut := importlib.util.find_spec("mutmut")) and mutmut.origin:
+        files += Path(mutmut.origin).parent.glob("mutation/mutators.py")
+    return sys.version + hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _load(file: Path, key: str, path: str) -> _FileMutants | None:
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        kept = json.loads(file.read_bytes())
+        if kept["format"] == _FORMAT and kept["key"] == key:
+            mutants = [
+                Mutant(mutant_id, sys.intern(operator), sys.intern(scope), (Edit(path, *edit),))
+                for mutant_id, operator, scope, *edit in kept["mutants"]
+            ]
+            return mutants, dict(kept["skipped"])
+    return None
+
+
+def _store(file: Path, key: str, result: _FileMutants) -> None:
+    mutants, skipped = result
+    rows = [
+        (
+            mutant.id,
+            mutant.operator,
+            mutant.scope,
+            edit.start,
+            edit.end,
+            edit.replacement,
+            edit.line,
+            edit.end_line,
+        )
+        for mutant in mutants
+        for edit in mutant.edits
+    ]
+    partial = file.with_suffix(f".{os.getpid()}")
+    # A read-only or full disk only costs the next run some time.
+    with contextlib.suppress(OSError):
+        file.parent.mkdir(exist_ok=True)
+        try:
+            partial.write_text(
+                json.dumps({"format": _FORMAT, "key": key, "mutants": rows, "skipped": skipped})
+            )
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
