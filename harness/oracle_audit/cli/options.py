@@ -2,6 +2,8 @@
 
 import math
 import os
+import sys
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +36,17 @@ class Number(click.FloatRange):
         return number
 
 
+def output_beside(path: Path | None) -> AbstractContextManager[object]:
+    """Messages go to standard error while standard output is the file to write."""
+    return redirect_stdout(sys.stderr) if path == Path("/dev/stdout") else nullcontext()
+
+
 def complete_ids(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
     from oracle_audit.evidence.store import Store
 
     here = Path.cwd()
     roots = (folder for folder in (here, *here.parents) if (folder / ".audit").is_dir())
-    return sorted(mutant for mutant in Store(next(roots, here)).ids() if mutant.startswith(incomplete))
+    return sorted(mutant for mutant in Store(next(roots, here)).origins() if mutant.startswith(incomplete))
 
 
 jobs_option = click.option(

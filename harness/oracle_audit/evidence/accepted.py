@@ -1,6 +1,5 @@
 """Survivors that someone has reviewed, in a file under version control."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,10 +8,10 @@ from pathlib import Path
 from oracle_audit.errors import UsageError
 from oracle_audit.evidence.results import UNDETECTED, Acceptance, Entry
 from oracle_audit.files import locked, write_atomically
+from oracle_audit.tables import MAX_BYTES, Table, read_toml
 
 FILE_NAME = "audit-accepted.toml"
 FORMAT = 1
-MAX_BYTES = 20_000_000
 DISPOSITIONS = {
     "oracle-gap": "the tests ought to catch it, and do not yet",
     "product-bug": "it shows that the original code is wrong",
@@ -51,35 +50,22 @@ def read(root: Path) -> dict[str, Review]:
     path = root / FILE_NAME
     if not path.exists():
         return {}
-    if path.stat().st_size > MAX_BYTES:
-        raise UsageError(f"{path} is over {MAX_BYTES:,} bytes. Exclude paths in the settings instead.")
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(
-            f"{path} is not TOML in UTF-8: {error}. Correct it; after a merge conflict, keep each table once."
-        ) from None
+    tables = read_toml(path, FILE_NAME)
     if (found := tables.pop("format", FORMAT)) != FORMAT:
-        raise UsageError(
-            f"{path} has format {found!r}, and this version reads {FORMAT}. Upgrade oracle-audit."
-        )
-    return {mutant: _review(f"{path}: [{mutant!r}]", table) for mutant, table in tables.items()}
+        raise UsageError(f"{FILE_NAME} has format {found!r}, but this version reads {FORMAT}. Upgrade it.")
+    return {
+        name: _review(Table(values, f'{FILE_NAME}: ["{name}"]', _KEYS)) for name, values in tables.items()
+    }
 
 
-def _review(where: str, table: object) -> Review:
-    if not isinstance(table, dict):
-        raise UsageError(f"{where} must be a table, named by a mutant's id in quotes.")
-    for key, value in table.items():
-        if key not in _KEYS or not isinstance(value, str):
-            raise UsageError(f"{where} has {key} = {value!r}. Its keys are the strings {', '.join(_KEYS)}.")
-    disposition = disposition_named(table.get("disposition", ""))
+def _review(table: Table) -> Review:
+    written, reason = table.required_text("disposition"), table.required_text("reason")
+    disposition = disposition_named(written)
     if not disposition:
-        found = table.get("disposition", "")
-        raise UsageError(f"{where} has the disposition {found!r}. Use one of {', '.join(DISPOSITIONS)}.")
-    for key in ("path", "reason"):
-        if not table.get(key, "").strip():
-            raise UsageError(f"{where} has no {key}. Add one, or remove the table.")
-    return Review(table["path"], table.get("change", ""), Acceptance(disposition, table["reason"]))
+        raise table.error(f"unknown disposition {written!r}. Use one of {', '.join(DISPOSITIONS)}.")
+    if not reason.strip():
+        raise table.error("the reason is empty. Say why this mutant may survive.")
+    return Review(table.required_text("path"), table.text("change") or "", Acceptance(disposition, reason))
 
 
 @contextmanager
@@ -92,7 +78,7 @@ def editing(root: Path) -> Iterator[dict[str, Review]]:
             write_atomically(root / FILE_NAME, _render(reviews))
 
 
-def _render(reviews: Mapping[str, Review]) -> str:
+def _render(reviews: Mapping[str, Review]) -> bytes:
     import tomli_w
 
     # Sorted, so that two branches add their tables at different places and merge cleanly.
@@ -105,7 +91,13 @@ def _render(reviews: Mapping[str, Review]) -> str:
         }
         for mutant, review in sorted(reviews.items(), key=lambda item: (item[1].path, item[0]))
     }
-    return f"{_HEADER}\n{tomli_w.dumps(tables, multiline_strings=True)}"
+    content = f"{_HEADER}\n{tomli_w.dumps(tables, multiline_strings=True)}".encode(errors="replace")
+    if len(content) > MAX_BYTES:
+        raise UsageError(
+            f"{FILE_NAME} would pass its limit of {MAX_BYTES:,} bytes. "
+            "With so many survivors, gate on `--since` or `--fail-under` instead."
+        )
+    return content
 
 
 def applied(entry: Entry, reviews: Mapping[str, Review]) -> Entry:

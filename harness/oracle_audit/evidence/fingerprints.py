@@ -19,6 +19,10 @@ def digest(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=12).hexdigest()
 
 
+def is_test_file(name: str) -> bool:
+    return any(fnmatch(name, pattern) for pattern in _TEST_FILES)
+
+
 def take(root: Path, files: Iterable[str], tests: Iterable[str], started: float) -> dict[str, str]:
     """`started` is the `time.time()` at which the run copied the project."""
     test_files = {test.partition("::")[0] for test in tests}
@@ -48,7 +52,7 @@ def _digest_of(root: Path, key: str) -> str:
     try:
         if not key.endswith("/"):
             return digest((root / key).read_bytes()) if (root / key).is_file() else "absent"
-        names = (name for name in os.listdir(root / key) if any(fnmatch(name, p) for p in _TEST_FILES))
+        names = filter(is_test_file, os.listdir(root / key))
         return digest(os.fsencode("/".join(sorted(names))))
     except OSError:
         return "absent"

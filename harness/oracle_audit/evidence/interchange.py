@@ -22,7 +22,7 @@ def dumps(results: Results) -> str:
     head = run_to_json(results) | {
         "score": tally.score,
         "interval": interval(results),
-        "counts": {**tally.counts, "accepted": tally.accepted},
+        "counts": {**{outcome.value: n for outcome, n in tally.counts.items()}, "accepted": tally.accepted},
     }
     if results.matrix:
         head["kills"] = results.kills
@@ -63,6 +63,7 @@ def run_to_json(results: Results) -> Json:
         "matrix": results.matrix,
         "population": results.population,
         "shard": shard and {"number": shard.number, "of": shard.of},
+        "missing_shards": results.missing_shards,
         "plan": results.plan,
         "out_of_date": results.out_of_date,
         "pending": results.pending,
@@ -90,6 +91,7 @@ def run_from_json(data: Json, entries: tuple[Entry, ...]) -> Results:
         matrix=data["matrix"],
         population=data["population"],
         shard=shard and Shard(int(shard["number"]), int(shard["of"])),
+        missing_shards=tuple(data["missing_shards"]),
         plan=data["plan"],
         basis=Basis(dict(data["inputs"]), tuple(data["pytest_args"]), data["seed"]),
         notes=tuple(data["notes"]),

@@ -125,6 +125,8 @@ class Results:
     population: int | None = None
     """How many mutants a sample was drawn from."""
     shard: Shard | None = None
+    missing_shards: tuple[str, ...] = ()
+    """Those that a merge lacked, each as I/N."""
     plan: str = ""
     """A digest of the mutants that were chosen, before they were split into shards."""
     basis: Basis = field(default_factory=Basis)
@@ -154,3 +156,15 @@ def in_reading_order(entries: Iterable[Entry]) -> tuple[Entry, ...]:
         return (campaign, "", 0) if campaign else ("", entry.mutant.path, entry.mutant.edits[0].start)
 
     return tuple(sorted(entries, key=place))
+
+
+def origin_of(mutant: Mutant) -> str:
+    """What a mutant comes from: its file, or its campaign's name and a slash."""
+    return f"{mutant.id.partition('/')[0]}/" if mutant.operator == "named" else mutant.path
+
+
+def ids_by_origin(mutants: Iterable[Mutant], origins: Iterable[str] = ()) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {origin: set() for origin in origins}
+    for mutant in mutants:
+        found.setdefault(origin_of(mutant), set()).add(mutant.id)
+    return found

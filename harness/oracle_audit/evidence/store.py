@@ -13,7 +13,7 @@ from oracle_audit.engine.verdict import Outcome
 from oracle_audit.errors import AuditError, UsageError
 from oracle_audit.evidence import accepted, interchange
 from oracle_audit.evidence.fingerprints import Checkout
-from oracle_audit.evidence.results import Entry, Results, in_reading_order
+from oracle_audit.evidence.results import Entry, Results, in_reading_order, origin_of
 from oracle_audit.project import Project
 
 # The name carries the version: a release with another layout starts a new file.
@@ -54,15 +54,18 @@ class Store:
         known = {entry.mutant.id for entry in entries}
         pending = tuple(dict.fromkeys(name for run in used for name in run.pending if name not in known))
         unparsed = {path: why for run in used for path, why in run.unparsed.items()}
+        missing_shards = used[-1].missing_shards
+        failed = any(entry.outcome is Outcome.ERROR for entry in entries)
         return Results(
             commit=used[-1].commit,
-            complete=not (pending or unparsed or any(entry.outcome is Outcome.ERROR for entry in entries)),
+            complete=not (pending or unparsed or failed or missing_shards),
             entries=entries,
             tests=tuple(dict.fromkeys(test for run in used for test in run.tests)),
             set_aside={test: why for run in used for test, why in run.set_aside.items()},
             skipped=largest.skipped,
             unparsed=unparsed,
             pending=pending,
+            missing_shards=missing_shards,
             out_of_date=out_of_date,
             matrix=all(run.matrix for run in used),
             population=largest.population if len(used) == 1 else None,
@@ -78,9 +81,10 @@ class Store:
     def stored(self) -> list[Stored]:
         return [item for _, item in self._load()[1]]
 
-    def ids(self) -> list[str]:
+    def origins(self) -> dict[str, str]:
+        """Each stored mutant's id, with its file, or its campaign's name and a slash."""
         with self._reading() as database:
-            return [mutant for (mutant,) in database.execute("SELECT id FROM verdicts")]
+            return dict(database.execute("SELECT id, origin FROM verdicts"))
 
     def save(self, results: Results, existing: Mapping[str, Collection[str]]) -> None:
         """Add a run. `existing` holds every mutant's id for some files and campaigns; others are dropped."""
@@ -113,7 +117,13 @@ class Store:
                 if run not in protected:
                     stands = outcome == entry.verdict.outcome and (run in current or entry.verdict.cached)
                     data = json.dumps(interchange.entry_to_json(replace(entry, accepted=None)))
-                    row = (entry.mutant.id, number, origin_of(entry), entry.verdict.outcome.value, data)
+                    row = (
+                        entry.mutant.id,
+                        number,
+                        origin_of(entry.mutant),
+                        entry.verdict.outcome.value,
+                        data,
+                    )
                     rows.append((*row, finding if stands else None))
             database.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", rows)
             files = {origin for _, origin, _, _ in before.values() if not origin.endswith("/")}
@@ -160,7 +170,7 @@ class Store:
     def _transaction(self, path: Path | str, begin: str) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(path, timeout=120, isolation_level=None)) as database, database:
-                # A killed process still leaves the file whole. Only a power cut may not, and a run remakes it.
+                # Only a power cut can then damage the file, and the next run remakes it.
                 database.execute("PRAGMA synchronous = OFF")
                 for statement in (*_SCHEMA, begin):
                     database.execute(statement)
@@ -175,11 +185,6 @@ class Store:
 
 class DamagedStoreError(UsageError):
     pass
-
-
-def origin_of(entry: Entry) -> str:
-    """What a mutant comes from: its file, or its campaign's name and a slash."""
-    return f"{entry.campaign}/" if entry.campaign else entry.mutant.path
 
 
 def _runs(database: sqlite3.Connection) -> dict[int, Results]:

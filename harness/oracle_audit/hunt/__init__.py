@@ -1,0 +1,1 @@
+"""Generated mutants, run to find gaps in a project's tests."""

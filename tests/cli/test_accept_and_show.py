@@ -1,0 +1,123 @@
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from oracle_audit.errors import UsageError
+from oracle_audit.evidence import accepted
+from oracle_audit.evidence.results import Acceptance
+from tests.cli.conftest import SHOP, entry, ids, outcomes
+
+
+def reviews(shop):
+    tables = tomllib.loads((shop.root / "audit-accepted.toml").read_text())
+    assert tables.pop("format") == 1
+    return tables
+
+
+def test_show_gives_the_diff_the_outcome_and_the_killer(hunted):
+    shop, run = hunted
+    shown = shop.audit("show", ids(run, "killed")[0])
+    assert shown.code == 0
+    for words in ("shop.py:2 in double", "-    return x * 2", "killed", "test_shop.py::test_double"):
+        assert words in shown.stdout
+
+
+def test_show_never_passes_an_old_verdict_off_as_current(hunted):
+    shop, run = hunted
+    shop.write({"test_shop.py": "def test_nothing(): pass\n"})
+    assert "out of date: test_shop.py changed" in shop.audit("show", ids(run, "killed")[0]).stdout
+    assert shop.audit("show").code == 2
+    assert shop.audit("accept", "--all").code == 2
+
+
+def test_show_knows_mutants_that_have_not_run(hunted):
+    shop, run = hunted
+    (shop.root / ".audit/results-1.db").unlink()
+    name = ids(run)[0]
+    assert "not run yet" in shop.audit("show", name).stdout
+    unknown = shop.audit("show", name[:-1])
+    assert unknown.code == 2
+    assert f'Did you mean "{name}"' in unknown.stderr
+
+
+def test_accepted_survivors_pass_the_gate_until_they_go_stale(hunted):
+    shop, first = hunted
+    argued, other = ids(first, "survived")
+    assert shop.audit("accept", argued, "--as", "equivalent", "--reason", 'Ages are "far" from 18').code == 0
+    assert shop.audit("accept", "--all").code == 0
+    assert set(reviews(shop)) == set(ids(first, "survived", "unreached"))
+    assert reviews(shop)[argued]["reason"] == 'Ages are "far" from 18'
+
+    run = shop.mutate()
+    assert (run.code, run.json["score"], run.json["counts"]["accepted"]) == (0, 100, 3)
+    assert (outcomes(run)[argued], outcomes(run)[other]) == ("equivalent", "survived")
+
+    shop.write({name: text.replace("40", "18").replace("x + 1", "not x") for name, text in SHOP.items()})
+    later = shop.mutate()
+    assert later.code == 1
+    assert f"{argued}: it is now detected" in later.stdout
+    assert f"{ids(first, 'unreached')[0]}: no such mutant" in later.stdout
+    assert shop.audit("accept", "--prune").code == 0
+    assert reviews(shop) == {}
+
+
+def test_accept_takes_only_survivors_with_a_reason(hunted):
+    shop, run = hunted
+    survivor, killed = ids(run, "survived")[0], ids(run, "killed")[0]
+    for arguments, words in [
+        ((survivor, killed, "--as", "oracle-gap", "--reason", "x"), "not a survivor"),
+        ((survivor, "--as", "oracle gap", "--reason", " "), "--reason"),
+        ((survivor, "--as", "fine", "--reason", "x"), "permitted-difference"),
+    ]:
+        refused = shop.audit("accept", *arguments)
+        assert (refused.code, words in refused.stderr) == (2, True), refused.output
+    assert not (shop.root / "audit-accepted.toml").exists()
+
+
+def accept(root, name, reason="why"):
+    with accepted.editing(root) as found:
+        found[name] = accepted.Review.of(entry(name), Acceptance("oracle-gap", reason))
+
+
+def test_concurrent_reviews_are_all_kept(tmp_path):
+    names = [f"m{number}" for number in range(30)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda name: accept(tmp_path, name), names))
+    assert list(accepted.read(tmp_path)) == sorted(names)
+
+
+def test_reviews_from_two_branches_merge(project):
+    repository = project({})
+    accept(repository.root, "m")
+    repository.commit()
+    for branch in ("a", "z"):
+        repository.git("checkout", "-q", "-b", branch, "main")
+        accept(repository.root, branch)
+        repository.commit()
+    repository.git("merge", "-q", "--no-edit", "a")
+    assert list(accepted.read(repository.root)) == ["a", "m", "z"]
+
+
+def test_the_file_reads_the_same_as_windows_saves_it(tmp_path):
+    reason = 'two\nlines, """quotes""", a \\ and é'
+    accept(tmp_path, "m", reason)
+    file = tmp_path / accepted.FILE_NAME
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    assert accepted.read(tmp_path)["m"].acceptance.reason == reason
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("<<<<<<< HEAD\n", "line 1"),
+        ("format = 2\n", "format 2"),
+        ('[m]\npath = "a.py"\ndisposition = "fine"\nreason = "x"\n', "unknown disposition"),
+        ('[m]\npath = "a.py"\ndisposition = "equivalent"\nreason = ""\n', "reason is empty"),
+    ],
+)
+def test_a_broken_file_is_explained_and_left_alone(tmp_path, text, words):
+    (tmp_path / accepted.FILE_NAME).write_text(text)
+    with pytest.raises(UsageError, match=words):
+        accept(tmp_path, "other")
+    assert (tmp_path / accepted.FILE_NAME).read_text() == text
