@@ -1,0 +1,1 @@
+"""The oracles of the retry outbox. docs/subjects/retry.md states its law."""
