@@ -1,10 +1,12 @@
 """A mutant as a unified diff. The work is in proportion to the edits, not to the file."""
 
 import difflib
+import operator
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from oracle_audit.mutation.mutant import Edit, Mutant
 from oracle_audit.mutation.source import Source, Sources
@@ -101,10 +103,14 @@ def _hunks(source: Source, edits: list[Edit], context: int, bom: str = "") -> It
         growth += len(new) - len(old)
 
 
+def _common_start(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, old, new)))
+
+
 def _marked(old: list[str], new: list[str], several_edits: bool) -> Iterator[str]:
     """Each line with its sign. The unchanged lines at both ends stay there, since git anchors on them."""
-    head = len(os.path.commonprefix([old, new]))
-    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _common_start(old, new)
+    tail = _common_start(old[head:][::-1], new[head:][::-1])
     removed, added = old[head : len(old) - tail], new[head : len(new) - tail]
     yield from (f" {line}" for line in old[:head])
     shared = difflib.SequenceMatcher(None, removed, added).get_matching_blocks()[:-1] if several_edits else []

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import importlib.util
 import json
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from oracle_audit.files import write_atomically
 from oracle_audit.mutation.mutant import Edit, Mutant
 from oracle_audit.mutation.source import Source, SourceError, Sources
 from oracle_audit.settings import Settings
@@ -105,14 +105,8 @@ def _store(file: Path, key: str, result: _FileMutants) -> None:
         for mutant in mutants
         for edit in mutant.edits
     ]
-    partial = file.with_suffix(f".{os.getpid()}")
     # A read-only or full disk only costs the next run some time.
     with contextlib.suppress(OSError):
-        file.parent.mkdir(exist_ok=True)
-        try:
-            partial.write_text(
-                json.dumps({"format": _FORMAT, "key": key, "mutants": rows, "skipped": skipped})
-            )
-            partial.replace(file)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_atomically(
+            file, json.dumps({"format": _FORMAT, "key": key, "mutants": rows, "skipped": skipped})
+        )

@@ -102,11 +102,13 @@ class _Resolver:
             compile(syntax, path, "exec", dont_inherit=True)
         except UnicodeEncodeError as error:
             raise UsageError(
-                f'{path} is saved as {source.encoding}, which has no {text[error.start]!r}. Escape it in "replace".'
+                f"{path} is saved as {source.encoding}, which has no {text[error.start]!r}. "
+                'Escape it in "replace".'
             ) from None
         except SyntaxError as error:
             raise UsageError(
-                f'with the replacement, {path} does not compile: {error.msg} (line {error.lineno}). Correct "replace".'
+                f"with the replacement, {path} does not compile: {error.msg} (line {error.lineno}). "
+                'Correct "replace".'
             ) from None
         return ast.dump(syntax) != ast.dump(ast.parse(source.text))
 

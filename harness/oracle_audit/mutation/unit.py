@@ -37,7 +37,9 @@ def surroundings(node: Node) -> Node:
             break
         if isinstance(value, cst.BaseStatement | cst.BaseSuite | cst.MatchCase | cst.Annotation):
             break
-        if isinstance(value, cst.MatchPattern) or (isinstance(value, _STANDALONE) and not isinstance(value, _ONLY_AS_PARTS)):
+        if isinstance(value, cst.MatchPattern) or (
+            isinstance(value, _STANDALONE) and not isinstance(value, _ONLY_AS_PARTS)
+        ):
             found = outer
     return found or node
 
@@ -59,7 +61,7 @@ def narrow_unit(tree: Tree, node: Node) -> Unit:
 
 
 def wide_unit(tree: Tree, first: Node, last: Node) -> Unit:
-    """The lines of the outermost statements around nodes of one block, short of the classes that hold them."""
+    """The outermost statements around nodes of one block, short of the classes that only hold them."""
     start = tree.span(_outermost(first))[0]
     indent = tree.before_on_line(start)
     line_end = LINE_END.search(tree.source.text, tree.span(_outermost(last))[1])
