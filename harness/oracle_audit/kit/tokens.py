@@ -14,10 +14,11 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from oracle_audit.kit.errors import OracleError
 from oracle_audit.kit.values import fields_of, is_record
@@ -25,12 +26,24 @@ from oracle_audit.kit.values import fields_of, is_record
 PREFIX = "v1."
 LARGEST = 16 * 1024 * 1024
 
+
+def write_moment(moment: datetime | time) -> list[object]:
+    return [moment.isoformat(), moment.fold, getattr(moment.tzinfo, "key", None)]
+
+
+def read_moment(kind: type[datetime | time], parts: list[Any]) -> datetime | time:
+    text, fold, zone = parts
+    moment = kind.fromisoformat(text)
+    return moment.replace(fold=fold, tzinfo=ZoneInfo(zone) if zone else moment.tzinfo)
+
+
 COLLECTIONS: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 # For each type, how to write it as JSON and how to read it back.
 SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     bytes: (bytes.hex, bytes.fromhex),
     timedelta: (lambda span: [span.days, span.seconds, span.microseconds], lambda parts: timedelta(*parts)),
-    **{kind: (kind.isoformat, kind.fromisoformat) for kind in (date, datetime, time)},
+    date: (date.isoformat, date.fromisoformat),
+    **{kind: (write_moment, partial(read_moment, kind)) for kind in (datetime, time)},
     **{kind: (str, kind) for kind in (complex, Decimal, Fraction, UUID, type(Path()), PurePosixPath)},
 }
 READERS = {kind.__name__: read for kind, (_, read) in SCALARS.items()}
