@@ -1,0 +1,3 @@
+from subjects.delivery.command import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""A stock ledger: source records go in, and versioned facts come out."""
