@@ -3,7 +3,6 @@
 Each action runs the loop until it is idle, so no driver waits and a wrong decision cannot time out.
 """
 
-import asyncio
 import json
 
 from oracle.retry.expected import START_MS, changes_of
@@ -27,6 +26,10 @@ ERRORS = {
 }
 # None defers, as a bare `return` does, so another object has to play JavaScript's null.
 RETURNS = {"retry": True, "terminal": False, "defer": None, "null": object(), "zero": 0, "one": 1}
+
+
+async def promise_of_true():
+    return True
 
 
 class GatedStorage(MemoryStorage):
@@ -94,7 +97,7 @@ class Host:
         if answer == "throw":
             raise self.labelled("hook error", ValueError("the hook broke"))
         if answer == "promise":
-            self.promises.append(asyncio.sleep(0, True))
+            self.promises.append(promise_of_true())
             return self.promises[-1]
         return RETURNS[answer]
 

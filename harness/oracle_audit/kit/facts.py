@@ -17,7 +17,7 @@ from oracle_audit.kit.grammar import Case
 from oracle_audit.kit.journal import Fact
 from oracle_audit.kit.reach import Cell
 from oracle_audit.kit.trial import Trial, identity_of, predictions
-from oracle_audit.kit.values import fields_of, plain, source
+from oracle_audit.kit.values import ADDRESS, fields_of, plain, source
 
 if TYPE_CHECKING:
     from oracle_audit.kit.lane import Lane
@@ -118,7 +118,7 @@ def grammar_controls(oracle: "Oracle[Any]") -> tuple[Fact, list[str]]:
 
 
 def headline(error: BaseException) -> str:
-    first_line = str(error).partition("\n")[0]
+    first_line = ADDRESS.sub("", str(error).partition("\n")[0])
     return first_line if isinstance(error, Rejection) else f"{type(error).__name__}: {first_line}"
 
 
