@@ -23,7 +23,7 @@ def grammar(**changes):
         "pinned": {"large": Order("gold", False, 4000)},
         "near_misses": [Order("tin", False)],
     }
-    return Grammar(Order, "Orders.", **arguments | changes)
+    return Grammar[Order](Order, "Orders.", **arguments | changes)
 
 
 def model(order):

@@ -50,8 +50,7 @@ class Grammar(Generic[H]):
         self.exclude = dict(exclude or {})
         self.pinned = named(pinned or {}, "pinned", "{'what it shows': history}")
         self.near_misses = tuple(near_misses)
-        caller = sys._getframe(1)
-        self.declared_at = caller.f_code.co_filename, caller.f_lineno
+        self.declared_at = declaring_line()
         self._check_generator()
 
     def _check_generator(self) -> None:
@@ -142,6 +141,14 @@ class Grammar(Generic[H]):
 
     def _is_allowed(self, history: H) -> bool:
         return self._exclusion(history) is None
+
+
+def declaring_line() -> tuple[str, int]:
+    """Where the constructor that calls this was called."""
+    caller = sys._getframe(2)
+    if caller.f_globals.get("__name__") == "typing":  # As in Grammar[Order](...).
+        caller = sys._getframe(3)
+    return caller.f_code.co_filename, caller.f_lineno
 
 
 def field(history: Any, name: str) -> Any:

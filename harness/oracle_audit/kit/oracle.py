@@ -1,6 +1,5 @@
 """The five parts of an oracle, and the tests made from them."""
 
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Generic, TypeVar
@@ -8,17 +7,12 @@ from typing import Generic, TypeVar
 import pytest
 
 from oracle_audit.kit.errors import REACH, OracleError
-from oracle_audit.kit.grammar import Case, Grammar, named
+from oracle_audit.kit.grammar import Case, Grammar, declaring_line, named
 from oracle_audit.kit.lane import LANES, Lane, check_lane_name, explained
 from oracle_audit.kit.reach import AtLeast, minimums
 from oracle_audit.kit.trial import Observations, Run, attempt
 
 H = TypeVar("H")
-
-
-def declaring_line() -> tuple[str, int]:
-    caller = sys._getframe(2)
-    return caller.f_code.co_filename, caller.f_lineno
 
 
 @dataclass(frozen=True, eq=False, repr=False)
