@@ -1,9 +1,10 @@
 """One run of `audit mutate`: it chooses mutants, runs them with a progress display, and keeps the results."""
 
+import importlib.util
 import signal
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from oracle_audit import selection
 from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.job import Job, Options
 from oracle_audit.engine.verdict import Outcome, Verdict
+from oracle_audit.errors import UsageError
 from oracle_audit.evidence import accepted, fingerprints, git
 from oracle_audit.evidence.results import Basis, Entry, Results, ids_by_origin, in_reading_order
 from oracle_audit.mutation.diff import diff
@@ -24,22 +26,34 @@ from oracle_audit.request import Request
 from oracle_audit.settings import load_settings
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from oracle_audit.changes import Changes
+    from oracle_audit.cluster.dispatch import Cluster
 
 
 @contextmanager
 def open_session(home: Path, request: Request) -> Iterator["Session"]:
     project = Project(home, home)
-    if request.commit is None:
-        yield Session(project, request)
-        return
-    commit = git.resolve(home, request.commit)
-    with git.exported(project, commit) as export:
-        yield Session(export, replace(request, commit=commit))
+    with ExitStack() as opened:
+        if request.commit is not None:
+            commit = git.resolve(home, request.commit)
+            project = opened.enter_context(git.exported(project, commit))
+            request = replace(request, commit=commit)
+        client = None if request.scheduler is None else opened.enter_context(_connected(request.scheduler))
+        yield Session(project, request, client)
+
+
+def _connected(address: str) -> AbstractContextManager["Client"]:
+    if importlib.util.find_spec("distributed") is None:
+        raise UsageError("--scheduler needs Dask. Install it with `pip install 'oracle-audit[cluster]'`.")
+    from oracle_audit.cluster.dispatch import connected
+
+    return connected(address)
 
 
 class Session:
-    def __init__(self, project: Project, request: Request) -> None:
+    def __init__(self, project: Project, request: Request, client: "Client | None" = None) -> None:
         self._started = time.monotonic()
         self.project = project
         self.request = request
@@ -57,6 +71,8 @@ class Session:
         self._options = Options()
         self._verdicts: dict[str, Verdict] = {}
         self._holds: dict[str, bool] = {}
+        self._client = client
+        self._cluster: Cluster | None = None
         self._ran: list[Job] = []
         self._parts: list[Results] = []
 
@@ -122,6 +138,10 @@ class Session:
         )
         with Engine(self.project, self._options, self.sources) as engine:
             _ = self.commit  # Before the user can move HEAD, and while the workers start.
+            if self._client:
+                from oracle_audit.cluster.dispatch import Cluster
+
+                self._cluster = Cluster(self._client, engine, self.project, self._options, self.sources)
             try:
                 yield engine
             except (KeyboardInterrupt, OSError):
@@ -141,7 +161,7 @@ class Session:
         self._ran += jobs
         verdicts = {}
         with progress(title, len(jobs), engine.expected_seconds(jobs)) as advance:
-            for verdict in engine.run(jobs, deadline):
+            for verdict in (self._cluster or engine).run(jobs, deadline):
                 verdicts[verdict.mutant] = self._verdicts[verdict.mutant] = verdict
                 advance(verdict)
         return verdicts
@@ -194,20 +214,23 @@ class Session:
             baseline = engine.baseline()
             tests = tuple(test.id for test in baseline.tests if not test.skipped)
             files = {edit.path for job in jobs.values() for edit in job.mutant.edits} | engine.inputs()
+            flaky, notes = dict(engine.flaky), list(engine.notes)
+            if cluster := self._cluster:
+                files, flaky, notes = files | cluster.inputs, flaky | cluster.flaky, notes + cluster.notes
             inputs = fingerprints.take(self.project.root, files, tests, copied)
             part = Results(
                 commit=self.commit,
                 complete=len(done) == len(jobs),
                 entries=tuple(accepted.applied(entry, self.reviews) for entry in entries),
                 tests=tests,
-                set_aside={**baseline.set_aside, **engine.flaky},
+                set_aside={**baseline.set_aside, **flaky},
                 skipped=self.skipped,
                 unparsed=self.unparsed,
                 pending=tuple(name for name in jobs if name not in self._verdicts),
                 matrix=self.request.matrix,
                 population=self._population,
                 basis=Basis(inputs, self._options.pytest_args, self.request.seed),
-                notes=tuple(engine.notes),
+                notes=tuple(notes),
                 floor_seconds=engine.floor_seconds([jobs[name] for name in done], verdicts),
             )
             self._parts.append(part)

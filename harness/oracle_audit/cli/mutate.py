@@ -109,12 +109,12 @@ def command(
                 return _campaigns(session, None if all_campaigns else campaigns, json_path)
             folder = relative(home, cwd) if cwd.is_relative_to(home) else Path()
             return _hunt(session, [relative(home, path) for path in paths], folder, json_path, fail_under)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, ConnectionError):
             results = replace(session.results(), complete=False)
             _write(results, json_path)
             if results.entries:
                 kept = f"{len(results.entries):,} of {len(results.entries) + len(results.pending):,}"
-                print(wrapped(f"{kept} verdicts are kept. Run it again to go on."), file=sys.stderr)
+                print(wrapped(f"{kept} verdicts are kept."), file=sys.stderr)
             raise
 
 

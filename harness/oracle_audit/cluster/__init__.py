@@ -1,0 +1,1 @@
+"""Mutants run by the workers of a Dask cluster."""
