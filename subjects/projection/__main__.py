@@ -1,0 +1,3 @@
+from subjects.projection.cli import main
+
+raise SystemExit(main())
