@@ -25,3 +25,10 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# For a quick check: make fidelity FIDELITY="compare --sample 20"
+FIDELITY ?= compare
+
+.PHONY: fidelity
+fidelity: $(READY)
+	$(BIN)/python -m benchmarks.fidelity $(FIDELITY)

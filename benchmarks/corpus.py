@@ -18,9 +18,13 @@ from typing import Any
 import click
 from uv import find_uv_bin
 
+from benchmarks.yardstick import Suite
+
 CHECKOUT = Path(__file__).resolve().parent.parent
 # Settings of the calling shell or test run that would steer the projects' own tests.
 OUTER_VARIABLES = ("PYTEST_", "AUDIT_", "GIT_", "HYPOTHESIS_", "PYTHON", "VIRTUAL_ENV", "LC_")
+# With these, Hypothesis loads a profile that ignores the seed.
+CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI")
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Release:
     needs: Sequence[str] = ()
     locale: str = "C.UTF-8"
     pytest_args: Sequence[str] = ()
-    """What the project's own CI passes to pytest, where plain `pytest` is not enough."""
+    """For a project in which plain `pytest` is not enough."""
 
 
 RELEASES = {
@@ -60,7 +64,7 @@ def call(*command: str | Path, cwd: Path | None = None) -> str:
     return done.stdout
 
 
-def make_environment(folder: Path, python: str, requirements: Sequence[str | Path]) -> Path:
+def make_environment(folder: Path, python: str, requirements: Sequence[str]) -> Path:
     """A virtual environment with these arguments of `pip install`, kept until they change.
 
     Returns its interpreter.
@@ -68,7 +72,7 @@ def make_environment(folder: Path, python: str, requirements: Sequence[str | Pat
     interpreter = folder / "bin" / "python"
     pins = CHECKOUT / "requirements-dev.txt"
     stamp = folder / "requirements.stamp"
-    wanted = repr([str(requirement) for requirement in requirements])
+    wanted = "\n".join(requirements)
     if not stamp.exists() or stamp.read_text() != wanted:
         call(find_uv_bin(), "venv", "--clear", "--no-python-downloads", "--python", python, folder)
         install = ("pip", "install", "--compile-bytecode", "--python", interpreter, "--constraint", pins)
@@ -104,12 +108,19 @@ class Installed:
 
     def environment(self, root: Path, python: Path | None = None) -> dict[str, str]:
         """Variables with which the tests import the copy at `root`, as in an activated environment."""
-        kept = {name: value for name, value in os.environ.items() if not name.startswith(OUTER_VARIABLES)}
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(OUTER_VARIABLES) and name not in CI_VARIABLES
+        }
         return kept | {
             "PATH": f"{(python or self.python).parent}{os.pathsep}{kept['PATH']}",
             "PYTHONPATH": str((root / self.release.source).parent),
             "LANG": self.release.locale,
         }
+
+    def suite(self, *pytest_args: str) -> Suite:
+        return Suite(self.pristine, self.python, self.environment, (*self.release.pytest_args, *pytest_args))
 
     def audit(self, *arguments: str | Path) -> list[str]:
         """The command line of `audit` in this project's environment."""
@@ -121,7 +132,7 @@ class Installed:
 
     def with_tool(self, name: str, requirement: str) -> Path:
         """The interpreter of a second environment, with another tool in place of this package."""
-        needs = ("pytest", "hypothesis", *self.release.needs, requirement, "--editable", self.project)
+        needs = ("pytest", "hypothesis", *self.release.needs, requirement, f"--editable={self.project}")
         return make_environment(self.folder / f"venv-{name}", str(self.python), needs)
 
 
@@ -137,7 +148,7 @@ class Corpus:
         is_new = not installed.pristine.exists()
         if is_new:
             _unpack(self._download(release), installed.project)
-        needs = (*release.needs, "--editable", CHECKOUT, "--editable", installed.project)
+        needs = (*release.needs, f"--editable={CHECKOUT}", f"--editable={installed.project}")
         make_environment(installed.folder / "venv", self.python, needs)
         if is_new:  # After the install, since a build may write a version file into the source.
             _commit(installed.project)
