@@ -32,3 +32,10 @@ FIDELITY ?= compare
 .PHONY: fidelity
 fidelity: $(READY)
 	$(BIN)/python -m benchmarks.fidelity $(FIDELITY)
+
+# From the last commit, so commit first. Stamps are for whoever has checked them: see `audit attest`.
+.PHONY: records
+records: $(READY)
+	$(BIN)/audit mutate --all-campaigns --commit HEAD --no-cache
+	$(BIN)/audit report --commit HEAD
+	$(BIN)/audit verify

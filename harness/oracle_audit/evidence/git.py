@@ -92,9 +92,10 @@ def is_ancestor(root: Path, earlier: str, later: str) -> bool:
     return _answer(root, "merge-base", "--is-ancestor", "--end-of-options", earlier, later) is not None
 
 
-def descendants(root: Path, earlier: str, later: str) -> list[str]:
-    """The commits that lead from `earlier` (left out) to `later`, oldest first."""
-    return (_answer(root, "rev-list", "--reverse", "--ancestry-path", f"{earlier}..{later}") or "").split()
+def descendants(root: Path, earlier: str | None, later: str) -> list[str]:
+    """The commits that lead from `earlier` (left out), or from the start, to `later`; oldest first."""
+    span = ("--ancestry-path", f"{earlier}..{later}") if earlier else (later,)
+    return (_answer(root, "rev-list", "--reverse", *span, "--") or "").split()
 
 
 def last_change(root: Path, commit: str, paths: Iterable[str]) -> str | None:

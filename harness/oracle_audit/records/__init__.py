@@ -1,0 +1,1 @@
+"""A campaign's evidence and a commit in, an ORC audit record out."""
