@@ -67,9 +67,16 @@ def _inside(root: Path, path: Path) -> str:
         raise UsageError(f"{shown} does not exist.{did_you_mean(real.name, siblings) or ' Check the path.'}")
     if not real.is_relative_to(root):
         raise UsageError(f"{shown} is outside the project, {root}. Run audit from that file's own project.")
-    if not real.is_dir() and not (real.is_file() and real.suffix.lower() in (".py", ".pyw", "")):
+    if not real.is_dir() and not _is_python(real):
         raise UsageError(f"{shown} is not Python source. Name a .py file or a folder.")
     return real.relative_to(root).as_posix()
+
+
+def _is_python(file: Path) -> bool:
+    if not file.is_file() or file.suffix:
+        return file.is_file() and file.suffix.lower() in (".py", ".pyw")
+    with file.open("rb") as script:
+        return b"python" in script.readline(200)
 
 
 def _is_excluded(file: str, settings: Settings) -> bool:

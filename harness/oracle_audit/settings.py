@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from oracle_audit.errors import UsageError
 from oracle_audit.mutation.skips import NOISE
 from oracle_audit.rootdir import ini_section, tool_table
 from oracle_audit.tables import Table, did_you_mean, read_toml
@@ -58,6 +59,9 @@ def operator_is_in(operator: str, group: str) -> bool:
 def load_settings(root: Path) -> Settings:
     path = root / "pyproject.toml"
     pyproject = read_toml(path, path.name) if path.is_file() else {}
+    for misnamed in ("oracle-audit", "oracle_audit", "Audit", "AUDIT"):
+        if tool_table(pyproject, misnamed) is not None:
+            raise UsageError(f"pyproject.toml: [tool.{misnamed}] is not read. Rename it [tool.audit].")
     table = Table(tool_table(pyproject, "audit") or {}, "pyproject.toml: [tool.audit]", _KEYS)
     values: dict[str, Any] = {key: _checked(table, key, key) for key in _LISTS if key in table}
     if (campaigns := table.text("campaigns")) is not None:

@@ -9,12 +9,24 @@ from mutmut.mutation.mutators import mutation_operators
 INFIX = (cst.BinaryOperation, cst.BooleanOperation)
 
 
+class _Flattened(ast.NodeTransformer):
+    """`(a or b) or c` is `a or b or c`."""
+
+    def visit_BoolOp(self, node):
+        self.generic_visit(node)
+        groups = (
+            value.values if isinstance(value, ast.BoolOp) and type(value.op) is type(node.op) else [value]
+            for value in node.values
+        )
+        return ast.BoolOp(node.op, [value for group in groups for value in group])
+
+
 def meaning(text):
     """The syntax tree as text, or None if the code does not compile."""
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(text, "<test>", "exec", dont_inherit=True)
-            return ast.dump(ast.parse(text))
+            return ast.dump(_Flattened().visit(ast.parse(text)))
     except SyntaxError:
         return None
 

@@ -4,6 +4,7 @@ import marshal
 import opcode
 from collections.abc import Iterator
 from types import CodeType
+from typing import Any
 
 import libcst as cst
 
@@ -62,7 +63,8 @@ class Sieve:
 
     def _depends_on_context(self, change: Change) -> bool:
         value = change.node.value
-        if isinstance(value, cst.Break | cst.Continue):
+        if isinstance(value, cst.Break):
+            # Its `return` needs a function, and is the same code if the loop ends the function.
             return True
         if isinstance(value, cst.Name) and change.replacement.strip() not in ("None", "True", "False"):
             # A new name may clash with a parameter, a keyword or a `global`.
@@ -95,7 +97,7 @@ def _fingerprint(text: str) -> int | None:
     return hash(marshal.dumps(_essence(code), 2))
 
 
-def _essence(code: CodeType) -> tuple[object, ...]:
+def _essence(code: CodeType) -> tuple[Any, ...]:
     """All that decides what the code does: not its positions, nor constants that are left unused."""
     instructions = code.co_code
     pairs = zip(instructions[::2], instructions[1::2], strict=True)

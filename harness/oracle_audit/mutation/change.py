@@ -10,25 +10,20 @@ import libcst as cst
 
 from oracle_audit.mutation.tree import Node, Tree
 
-_BINDING: dict[type, int] = {
-    kind: strength
-    for strength, kinds in enumerate(
-        [
-            [cst.Or],
-            [cst.And],
-            [cst.Not],
-            [cst.BitOr],
-            [cst.BitXor],
-            [cst.BitAnd],
-            [cst.LeftShift, cst.RightShift],
-            [cst.Add, cst.Subtract],
-            [cst.Multiply, cst.Divide, cst.FloorDivide, cst.Modulo, cst.MatrixMultiply],
-            [cst.Plus, cst.Minus, cst.BitInvert],
-            [cst.Power],
-        ]
-    )
-    for kind in kinds
-}
+_LOOSEST_FIRST: list[list[type]] = [
+    [cst.Or],
+    [cst.And],
+    [cst.Not],
+    [cst.BitOr],
+    [cst.BitXor],
+    [cst.BitAnd],
+    [cst.LeftShift, cst.RightShift],
+    [cst.Add, cst.Subtract],
+    [cst.Multiply, cst.Divide, cst.FloorDivide, cst.Modulo, cst.MatrixMultiply],
+    [cst.Plus, cst.Minus, cst.BitInvert],
+    [cst.Power],
+]
+_BINDING = {kind: strength for strength, kinds in enumerate(_LOOSEST_FIRST) for kind in kinds}
 _Infix = cst.BinaryOperation | cst.BooleanOperation
 _WORDS_TOUCH = re.compile(r"\w[\w'\"]|\d\.")
 

@@ -1,6 +1,5 @@
 """Finds each of a campaign's edits in the source. An edit must match exactly once."""
 
-import ast
 import difflib
 import heapq
 import os
@@ -14,7 +13,7 @@ from oracle_audit.errors import UsageError
 from oracle_audit.mutation.campaign import Anchor, Campaign, NamedMutant
 from oracle_audit.mutation.mutant import Edit, Mutant
 from oracle_audit.mutation.pattern import Match, Snippet, unmarked
-from oracle_audit.mutation.rewrite import MisfitError, rewrite
+from oracle_audit.mutation.rewrite import rewrite
 from oracle_audit.mutation.source import LINE_END, Sources
 from oracle_audit.mutation.tree import Node, Tree, parse, parsing
 from oracle_audit.tables import did_you_mean
@@ -50,17 +49,14 @@ class _Resolver:
         for number, anchor in enumerate(named.anchors, 1):
             try:
                 found.append(self._edit(anchor))
-            except (UsageError, MisfitError) as error:
-                advice = '. Change "replace", or find the whole statement.' * isinstance(error, MisfitError)
-                raise UsageError(f"edit {number}: " * (len(named.anchors) > 1) + f"{error}{advice}") from None
+            except UsageError as error:
+                raise UsageError(f"edit {number}: " * (len(named.anchors) > 1) + f"{error}") from None
         edits = tuple(edit for edit, _ in found)
         for one, other in pairwise(sorted(edits, key=lambda edit: (edit.path, edit.start))):
             if one.path == other.path and other.start < one.end:
                 raise UsageError(f"two edits overlap at {other.path}:{other.line}. Make them one edit.")
-        # Every file is checked, so no short cut here.
-        changed = [self._changes(path, edits) for path in dict.fromkeys(edit.path for edit in edits)]
-        if not any(changed):
-            raise UsageError('"replace" gives the same code as "find" matched. Make it differ.')
+        for path in dict.fromkeys(edit.path for edit in edits):
+            self._check_compiles(path, edits)
         return Mutant(named.id, "named", found[0][1], edits)
 
     def _edit(self, anchor: Anchor) -> tuple[Edit, str]:
@@ -93,13 +89,12 @@ class _Resolver:
             self._trees[path] = parse(self._sources[path])[0]
         return self._trees[path]
 
-    def _changes(self, path: str, edits: Iterable[Edit]) -> bool:
+    def _check_compiles(self, path: str, edits: Iterable[Edit]) -> None:
         source = self._sources[path]
         text = source.edited(edits)
         try:
             text.encode(source.encoding)
-            syntax = ast.parse(text)
-            compile(syntax, path, "exec", dont_inherit=True)
+            compile(text, path, "exec", dont_inherit=True)
         except UnicodeEncodeError as error:
             raise UsageError(
                 f"{path} is saved as {source.encoding}, which has no {text[error.start]!r}. "
@@ -110,7 +105,6 @@ class _Resolver:
                 f"with the replacement, {path} does not compile: {error.msg} (line {error.lineno}). "
                 'Correct "replace".'
             ) from None
-        return ast.dump(syntax) != ast.dump(ast.parse(source.text))
 
 
 def _snippet(key: str, written: str) -> Snippet:

@@ -70,13 +70,16 @@ class Noise:
             if type(value) is cst.Call:
                 if isinstance(inner.value, cst.Arg):
                     yield from self._in_argument(value, inner.value, outer is node, change)
+                if (outer is node or isinstance(inner.value, cst.Arg)) and self._is_excluded(value):
+                    yield "exclude_calls"
             elif type(value) in (cst.Annotation, cst.TypeParameters):
                 yield "annotations"
             elif type(value) is cst.FunctionDef:
                 if any(self._typing_name(mark.decorator) == "overload" for mark in value.decorators):
                     yield "annotations"
             elif type(value) is cst.If:
-                if inner.value is _typing_only_branch(value):
+                branch = _typing_only_branch(value)
+                if branch and (inner.value is branch or inner.value is value.test):
                     yield "type-checking"
             elif type(value) is cst.Expr:
                 if isinstance(value.value, cst.SimpleString | cst.ConcatenatedString):
@@ -102,9 +105,13 @@ class Noise:
             yield "annotations"
         if whole and written in ("len", "isinstance"):
             yield "builtin-arguments"
-        for pattern in self._settings.exclude_calls:
-            if any(fnmatchcase(f".{name}", f"*.{pattern}") for name in (written, self._resolved(call.func))):
-                yield "exclude_calls"
+
+    def _is_excluded(self, call: cst.Call) -> bool:
+        return any(
+            fnmatchcase(f".{name}", f"*.{pattern}")
+            for pattern in self._settings.exclude_calls
+            for name in (_dotted(call.func), self._resolved(call.func))
+        )
 
     def _is_logging(self, call: cst.Call, written: str) -> bool:
         receiver, _, method = written.rpartition(".")
@@ -145,4 +152,4 @@ def _typing_only_branch(statement: cst.If) -> cst.CSTNode | None:
         test, branch = test.expression, False
     if _dotted(test).rpartition(".")[2] != "TYPE_CHECKING":
         return None
-    return statement.body if branch else statement.orelse
+    return statement.body if branch else statement.orelse or statement.test

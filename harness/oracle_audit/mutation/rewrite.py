@@ -4,6 +4,7 @@ import ast
 
 import libcst as cst
 
+from oracle_audit.errors import UsageError
 from oracle_audit.mutation.change import spaced
 from oracle_audit.mutation.mutant import Edit
 from oracle_audit.mutation.pattern import Match, Snippet, statements_of, unmarked
@@ -14,17 +15,16 @@ from oracle_audit.mutation.unit import wide_unit
 _OWNS_BRACKETS = (cst.Tuple, cst.GeneratorExp)
 
 
-class MisfitError(Exception):
-    """The replacement cannot stand where the match does."""
-
-
 def rewrite(tree: Tree, match: Match, replacement: Snippet) -> Edit:
     nodes = match.nodes
     is_expression = isinstance(nodes[0].value, cst.BaseExpression)
     if is_expression and not replacement.expression:
         statement = nodes[0].parent
         if not statement or not isinstance(statement.value, cst.Expr):
-            raise MisfitError('"find" matches an expression inside a statement, so "replace" must be one too')
+            raise UsageError(
+                '"find" matches an expression inside a statement, so "replace" must be one too. '
+                "Change it, or find the whole statement."
+            )
         nodes, is_expression = (statement,), False
     brackets = _outer_brackets(nodes[0]) if is_expression else 0
     start, end = tree.token_span(nodes[0].first + brackets, nodes[-1].stop - brackets)
@@ -32,24 +32,22 @@ def rewrite(tree: Tree, match: Match, replacement: Snippet) -> Edit:
         return _deletion(tree, nodes, start, end)
     shares_line = not is_expression and not tree.whole_lines(start, end)
     if shares_line and not all(isinstance(s, cst.BaseSmallStatement) for s in replacement.statements):
-        raise MisfitError(
-            "the match shares its line with other code, where a compound statement cannot stand"
+        raise UsageError(
+            "the match shares its line with other code, where a compound statement cannot stand. "
+            "Find the whole statement that holds it."
         )
     template = _Template(tree, match, replacement, start, shares_line)
     places = [
         node for node, _ in replacement.holes if not isinstance(template.fillings[node].value, cst.Name)
     ]
-    bracketed = {*places, None} if is_expression else {*places}
+    bracketed: set[Node | None] = {*places, None} if is_expression else {*places}
     unit = wide_unit(tree, nodes[0], nodes[-1])
 
     def text(bracketed: set[Node | None]) -> str:
         return spaced(tree.source.text, start, end, template.filled(bracketed))
 
     def meaning(bracketed: set[Node | None]) -> str | None:
-        try:
-            return ast.dump(ast.parse(unit.edited(tree.source.text, start, end, text(bracketed))))
-        except SyntaxError:
-            return None
+        return _meaning(unit.edited(tree.source.text, start, end, text(bracketed)))
 
     # With every bracket the meaning is the intended one. Each that makes no difference is left out.
     intended = meaning(bracketed)
@@ -57,7 +55,16 @@ def rewrite(tree: Tree, match: Match, replacement: Snippet) -> Edit:
         if place in bracketed and (intended is None or meaning(bracketed - {place}) == intended):
             bracketed.remove(place)
             intended = intended or meaning(bracketed)
+    if intended and intended == _meaning(unit.code(tree.source.text)):
+        raise UsageError('"replace" gives the same code as "find" matched. Make it differ.')
     return tree.source.edit(start, end, text(bracketed))
+
+
+def _meaning(code: str) -> str | None:
+    try:
+        return ast.dump(ast.parse(code))
+    except SyntaxError:
+        return None
 
 
 def _outer_brackets(node: Node) -> int:

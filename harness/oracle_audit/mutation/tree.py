@@ -175,7 +175,7 @@ def parsing(path: str) -> Iterator[None]:
             yield
     except (RecursionError, MemoryError):
         raise SourceError(
-            f"{path} is nested over the limit of {MAX_DEPTH} levels (each elif and each operator "
+            f"{path} is nested over the limit of {MAX_DEPTH} levels (each elif, operator or joined string "
             "in a chain is a level). Flatten it, or exclude it."
         ) from None
     finally:

@@ -10,8 +10,7 @@ from oracle_audit.mutation.tree import Node, Tree
 # Past this size a statement, such as a long table, is taken a part at a time.
 _MAX_TOKENS = 120
 
-_STANDALONE = (cst.BaseSmallStatement, cst.BaseExpression)
-_ONLY_AS_PARTS = (cst.StarredElement,)
+_STANDALONE = (cst.BaseSmallStatement, cst.BaseExpression, cst.MatchPattern)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +36,7 @@ def surroundings(node: Node) -> Node:
             break
         if isinstance(value, cst.BaseStatement | cst.BaseSuite | cst.MatchCase | cst.Annotation):
             break
-        if isinstance(value, cst.MatchPattern) or (
-            isinstance(value, _STANDALONE) and not isinstance(value, _ONLY_AS_PARTS)
-        ):
+        if isinstance(value, _STANDALONE) and not isinstance(value, cst.StarredElement):
             found = outer
     return found or node
 
@@ -49,7 +46,9 @@ def narrow_unit(tree: Tree, node: Node) -> Unit:
     tokens = tree.tokens[node.first : node.stop]
     header = "async def _():\n " if "await" in tokens or "async" in tokens else "def _():\n "
     value, parent = node.value, node.parent.value if node.parent else None
-    if isinstance(value, cst.BaseSmallStatement):
+    if isinstance(value, cst.Continue):
+        before, after = "for _ in _: ", ""
+    elif isinstance(value, cst.BaseSmallStatement):
         before, after = "", ""
     elif isinstance(value, cst.MatchPattern):
         before, after = "match _:\n  case (", "): _()"
