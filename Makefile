@@ -39,3 +39,10 @@ records: $(READY)
 	$(BIN)/audit mutate --all-campaigns --commit HEAD --no-cache
 	$(BIN)/audit report --commit HEAD
 	$(BIN)/audit verify
+
+.PHONY: evidence
+evidence: $(READY)
+	mkdir -p artifacts/evidence
+	$(BIN)/python -m subjects.delivery --corpus > artifacts/evidence/delivery-corpus.json
+	$(BIN)/python -m subjects.delivery --seed 17 --save artifacts/evidence/delivery-seed-17.json \
+		> artifacts/evidence/delivery-seed-17-report.json

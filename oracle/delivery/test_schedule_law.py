@@ -37,7 +37,7 @@ def tangled(seed, history, drain):
 
     def tangle(step):
         faults = (
-            Fault(operation, call, random.choice(outcomes), random.randrange(100))
+            Fault(operation, call, random.choice(outcomes), random.randrange(300))
             for operation, outcomes in LEGAL.get(step.actor, {}).items()
             for call in range(1, 10 if operation.endswith("read") else 4)
             if random.random() < 0.6

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 T = TypeVar("T")
 
 INT64 = range(-(2**63), 2**63)
+MAX_TEXT = 4_096
 NOUNS = {int: "an integer", bool: "true or false", str: "a string", list: "a list", tuple: "an object"}
 
 
@@ -46,6 +47,7 @@ def _read(kind: Any, value: Any, field: str) -> Any:
     if kind in NOUNS:
         require(type(value) is kind, field, f"must be {NOUNS[kind]}")
         require(kind is not int or value in INT64, field, "must fit in 64 bits")
+        require(kind is not str or len(value) <= MAX_TEXT, field, f"more than {MAX_TEXT} characters")
         return value
     if is_dataclass(kind):
         return _read_object(kind, _read(tuple, value, field), field)

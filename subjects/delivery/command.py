@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from subjects.delivery.codec import INT64, Invalid, encode, require
-from subjects.delivery.sim.corpus import EXPECTED, run_corpus, run_generated
+from subjects.delivery.sim.corpus import EXPECTED, Manifest, run_corpus, run_generated
 from subjects.delivery.sim.generate import History, generate
 from subjects.delivery.sim.simulation import Report, Simulation
 from subjects.delivery.sim.trace_file import load, save
@@ -17,16 +17,20 @@ from subjects.delivery.sim.trace_file import load, save
 def main(argv: list[str] | None = None) -> int:
     options = _parse(argv)
     try:
-        if options.corpus:
-            manifest = run_corpus(options.failures)
-            print(encode(manifest, indent=2))
-            return 0 if manifest.passed else 1
-        report = Simulation(load(options.replay)).run() if options.replay else _run_seed(options)
+        report, passed = _run(options)
+        print(encode(report, indent=2))
     except (Invalid, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    print(encode(report, indent=2))
-    return 0 if report.verdict == "PASS" else 1
+    return 0 if passed else 1
+
+
+def _run(options: Namespace) -> tuple[Report | Manifest, bool]:
+    if options.corpus:
+        manifest = run_corpus(options.failures)
+        return manifest, manifest.passed
+    report = Simulation(load(options.replay)).run() if options.replay else _run_seed(options)
+    return report, report.verdict == "PASS"
 
 
 def _run_seed(options: Namespace) -> Report:

@@ -113,8 +113,8 @@ class Simulation:
             attempt.faults_used = len(transport.faults_used())
             self.now_ms = transport.now_ms
             self.events += transport.events
-        if transport.violations:
-            raise transport.violations[0]
+            if transport.violations:
+                raise transport.violations[0]
         if attempt.error and all(fault.outcome == "commit" for fault in transport.faults_used()):
             raise Violation(f"{step.actor} retired though no error was injected: {attempt.error}")
         enforce(transport.partition.delivery_rules())

@@ -47,7 +47,7 @@ class Transport:
     events: list[Event] = field(default_factory=list)
     calls: Counter[Operation] = field(default_factory=Counter)
     violations: list[Violation] = field(default_factory=list)
-    """Kept as well as raised, so that the run fails even if the Stepper catches them."""
+    """Kept as well as raised, so that the run fails with the first even if the Stepper catches it."""
 
     def pending(self) -> Row | None:
         return self._call("pending", self.partition.pending)

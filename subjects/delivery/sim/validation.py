@@ -8,6 +8,7 @@ MAX_CALL = 9  # Three reads after each of three writes.
 MAX_DELAY_MS = 60_000
 # Every check starts from scratch, so the work grows with the square of these.
 MAX_PARTITIONS = 64
+MAX_KEYS = 500
 MAX_RECORDS = 500
 MAX_STEPS = 2_000
 
@@ -29,6 +30,7 @@ def _validate_config(config: Config) -> None:
     require(config.namespace != "", "trace.config.namespace", "is empty")
     require(config.source != "", "trace.config.source", "is empty")
     _require_within(1, config.partitions, MAX_PARTITIONS, "trace.config.partitions")
+    require(len(config.keys) <= MAX_KEYS, "trace.config.keys", f"more than {MAX_KEYS}")
     names = set()
     for index, key in enumerate(config.keys):
         field = f"trace.config.keys[{index}]"
