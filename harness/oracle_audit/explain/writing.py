@@ -1,0 +1,162 @@
+"""Examples, gathered into a pytest file."""
+
+import ast
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from oracle_audit.explain.example import RESULT, Body, Example, body
+from oracle_audit.explain.formatting import formatted
+from oracle_audit.explain.program import BUILTINS, DEFINITIONS, bound, free, is_import, snake, tree
+
+HEADER = '''"""Tests for gaps that mutation testing found.
+
+They pin what the code does today, which may not be what it should do.
+Check that each expected value is the intended one before you keep it.
+"""
+'''
+CALLS_PER_TEST = 8
+NAME_LENGTH = 70
+
+
+@dataclass(frozen=True)
+class WrittenTest:
+    name: str
+    body: Body
+    mutants: tuple[str, ...]
+
+
+def tests_for(examples: Mapping[str, Example]) -> list[WrittenTest]:
+    """`examples` are by mutant. Those that make the same calls become one test."""
+    merged: dict[object, tuple[Example, list[str]]] = {}
+    for mutant, example in examples.items():
+        key = (example.program, example.raised)
+        earlier, mutants = merged.get(key, (example, []))
+        checks = tuple(dict.fromkeys((*earlier.checks, *example.checks)))
+        merged[key] = replace(earlier, checks=checks), [*mutants, mutant]
+    families: dict[object, list[tuple[Example, list[str]]]] = defaultdict(list)
+    for example, mutants in merged.values():
+        families[_family(example) or example].append((example, mutants))
+    tests: dict[str, WrittenTest] = {}
+    for family in families.values():
+        for start in range(0, len(family), CALLS_PER_TEST):
+            part = family[start : start + CALLS_PER_TEST]
+            bodies = [body(example) for example, _ in part]
+            imports = tuple(dict.fromkeys(line for one in bodies for line in one.imports))
+            whole = Body(
+                imports, tuple(line for one in bodies for line in one.statements), bodies[0].fixtures
+            )
+            name = next(name for name in _names(part[0][0], alone=len(part) == 1) if name not in tests)
+            tests[name] = WrittenTest(name, whole, tuple(mutant for _, mutants in part for mutant in mutants))
+    return list(tests.values())
+
+
+def _family(example: Example) -> object:
+    """Calls of one function that each take a single assertion read best as a table."""
+    written = body(example)
+    if len(written.statements) == 1 and written.statements[0].startswith("assert") and not written.fixtures:
+        return _callee(tree(example.program[-1])), written.imports
+    return None
+
+
+def _callee(node: ast.AST) -> str:
+    """The name of what a statement is about."""
+    for part in ast.walk(node):
+        match part:
+            case ast.Call(func=ast.Attribute(attr="run", value=ast.Name(id="asyncio"))):
+                pass
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name not in BUILTINS:
+                return name
+            case ast.Call(
+                func=ast.Name(id="repr" | "str" | "len" | "hash" as name), args=[ast.Name(id=owner)]
+            ):
+                return f"{owner}_{name}"
+            case ast.Subscript(value=ast.Name(id=owner), ctx=context):
+                return f"{owner}_{ {ast.Load: 'get', ast.Store: 'set'}.get(type(context), 'delete') }_item"
+    names = [getattr(part, "attr", "") or getattr(part, "id", "") for part in ast.walk(node)]
+    return next((name for name in names if name and name not in BUILTINS), "")
+
+
+def _names(example: Example, alone: bool) -> Iterator[str]:
+    """Ever more particular names: what is called, with which options, and what is checked."""
+    statements = [statement for statement in example.program if not is_import(statement)]
+    last = tree(statements[-1])
+    action = last.name if isinstance(last, DEFINITIONS) else _callee(last)
+    imported = {name for statement in example.program if is_import(statement) for name in bound(statement)}
+    owners = (
+        name
+        for line in statements
+        if (name := _callee(tree(line))) in imported or name in free(line) & imported
+    )
+    dotted = re.findall(r"\b([A-Z]\w+)\.\w+\(", "\n".join(statements))
+    owner = next(iter([*reversed(list(owners)), *dotted]), "") if action not in imported else ""
+    options = [part.arg for part in ast.walk(last) if isinstance(part, ast.keyword) and part.arg]
+    step, claim = example.checks[0]
+    if raised := dict(example.raised).get(step):
+        aspect = "exits" if raised.text == "SystemExit" else f"raises_{raised.text}"
+    else:
+        aspect = _aspect(claim.text) if alone else ""
+    subject = "_".join(dict.fromkeys(filter(None, map(snake, (owner, action)))))
+    literals = [str(part.value) for part in ast.walk(last) if isinstance(part, ast.Constant)]
+    details = [f"with_{option}" for option in options[-1:]] + [
+        f"for_{text}" for text in literals[:3] if snake(text)
+    ]
+    for detail in [""] * (not options or not alone) + details:
+        name = snake(f"test_{subject}_{detail[:24]}_{aspect}")[:NAME_LENGTH].rstrip("_")
+        yield name if name != "test" else "test_result"
+    for number in range(2, sys.maxsize):
+        yield f"{snake(f'test_{subject}_{aspect}')[:NAME_LENGTH]}_{number}"
+
+
+def _aspect(claim: str) -> str:
+    for mark, aspect in (("recwarn", "warning"), ("captured.", "output"), ("caplog", "log")):
+        if mark in claim:
+            return aspect
+    subject = re.split(r" == | is ", claim.rpartition(" in ")[2] if claim[:1] in "'\"" else claim)[0]
+    words = re.findall(r"^(repr|str|len)\(|\.(\w+)|\['(\w+)'\]", subject.replace(RESULT, "x"))
+    return next((word for word in map("".join, reversed(words)) if word not in ("join", "split")), "")
+
+
+def file_text(tests: Sequence[WrittenTest], header: str = HEADER) -> str:
+    owners: dict[str, str] = {}
+    functions = []
+    for test in tests:
+        # A name that two tests import from different places is imported inside the second.
+        local = [line for line in test.body.imports if _clashes(line, owners)]
+        statements = (*local, *test.body.statements)
+        functions.append(formatted(test.body._replace(statements=statements).function(test.name)))
+    shared = dict.fromkeys(line for test in tests for line in test.body.imports if not _clashes(line, owners))
+    top = "\n".join(filter(None, [header, _import_block(shared)]))
+    return "\n\n".join(filter(None, [top, *functions]))
+
+
+def _clashes(statement: str, owners: dict[str, str]) -> bool:
+    # `import a.b` and `import a.c` bind the same `a`.
+    origin = statement.partition(".")[0] if statement.startswith("import ") else statement
+    return any(owners.setdefault(name, origin) != origin for name in bound(statement))
+
+
+def _import_block(statements: Iterable[str]) -> str:
+    """Grouped and sorted as isort would."""
+    plain: list[str] = []
+    members: dict[str, list[str]] = defaultdict(list)
+    for statement in statements:
+        if statement.startswith("import "):
+            plain.append(statement)
+        else:
+            module, _, name = statement.partition(" import ")
+            members[module].append(name)
+    lines = sorted(plain)
+    for module, names in sorted(members.items()):
+        names.sort(key=lambda name: (not name.isupper(), not name[0].isupper(), name.lower()))
+        line = f"{module} import {', '.join(names)}"
+        lines.append(
+            line if len(line) <= 88 else f"{module} import (\n" + "".join(f"    {n},\n" for n in names) + ")"
+        )
+    sections: dict[int, list[str]] = defaultdict(list)
+    for line in lines:
+        package = line.split()[1].partition(".")[0]
+        sections[0 if package in sys.stdlib_module_names else 1 if package == "pytest" else 2].append(line)
+    return "\n".join("\n".join(section) + "\n" for _, section in sorted(sections.items()))

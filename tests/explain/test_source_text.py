@@ -1,0 +1,133 @@
+"""Whatever is written as source must mean what it stands for."""
+
+import ast
+import collections
+import functools
+import hashlib
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from oracle_audit.explain.codebase import Codebase
+from oracle_audit.explain.example import RESULT, Check, Example
+from oracle_audit.explain.formatting import formatted
+from oracle_audit.explain.literals import Literals, Unwritable
+from oracle_audit.explain.program import Code, joined, without
+from oracle_audit.explain.shrinking import fewer_statements, plainer
+from oracle_audit.explain.writing import file_text
+from oracle_audit.explain.writing import tests_for as gathered
+
+quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
+scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.binary()
+data = st.recursive(
+    scalars | st.dates() | st.timedeltas() | st.frozensets(st.integers(), max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.tuples(inner) | st.dictionaries(scalars, inner, max_size=3)
+    ),
+    max_leaves=5,
+)
+
+
+def written(value):
+    return Literals(Codebase("/nowhere", [])).write(value)
+
+
+def evaluated(code):
+    namespace = {}
+    exec("\n".join(code.needs), namespace)
+    return eval(code.text, namespace)
+
+
+@quick
+@given(data)
+def test_data_is_written_as_source_that_makes_it(value):
+    assert evaluated(written(value)) == value
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        datetime(2020, 1, 2, tzinfo=UTC),
+        Decimal("1.50"),
+        Path("a/b"),
+        re.compile("a+", re.I),
+        re.I | re.M,
+        collections.OrderedDict(a=1),
+        hashlib.sha256,
+        str.lower,
+        functools.reduce,
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_library_objects_are_written_with_their_imports(value):
+    assert evaluated(written(value)) == value
+
+
+def test_what_has_no_source_is_refused():
+    loop = []
+    loop.append(loop)
+    for value in (loop, iter([]), (n for n in []), list(range(1000))):
+        with pytest.raises(Unwritable):
+            written(value)
+
+
+@quick
+@given(st.lists(data, min_size=1, max_size=6))
+def test_layout_keeps_the_meaning(values):
+    source = f"def test():\n    assert f({', '.join(written(value).text for value in values)}) == 1\n"
+    assert ast.dump(ast.parse(formatted(source))) == ast.dump(ast.parse(source))
+
+
+def test_a_long_call_is_broken_at_its_brackets():
+    source = f"def test():\n    f({'a' * 50!r}, key=lambda x, y: {'b' * 50!r})\n"
+    assert formatted(source).splitlines()[1:] == [
+        "    f(",
+        f'        "{"a" * 50}",',
+        f'        key=lambda x, y: "{"b" * 50}",',
+        "    )",
+    ]
+
+
+def test_joining_keeps_a_call_that_was_made_twice():
+    assert joined(["a = f()", "a.pop()"], ["a = f()", "a.pop()", "a.pop()"]) == (
+        "a = f()",
+        "a.pop()",
+        "a.pop()",
+    )
+
+
+def test_dropping_a_statement_drops_what_needed_it():
+    assert without(("from m import f", "from m import g", "a = f()", "a.b()", "g()"), [2]) == (
+        "from m import g",
+        "g()",
+    )
+
+
+def test_shrinking_leaves_what_matters():
+    def shows(program):
+        return "a = f(" in "".join(program) and "a.get([" in program[-1] and "2" in program[-1]
+
+    program = ("from m import f", "a = f(size=3)", "a.put(1)", "b = 4", "a.get([1, 2, 3])")
+    assert plainer(fewer_statements(program, shows), shows) == ("from m import f", "a = f()", "a.get([2])")
+
+
+def test_one_name_from_two_modules_does_not_mix_them_up():
+    def example(module, expected):
+        return Example(
+            (f"from {module} import sqrt", "sqrt(4)"),
+            (),
+            (Check(1, Code(f"repr({RESULT}) == {expected!r}")),),
+            False,
+        )
+
+    tests = gathered({"real": example("math", "2.0"), "complex": example("cmath", "(2+0j)")})
+    namespace = {}
+    exec(file_text(tests), namespace)
+    assert len({test.name for test in tests}) == 2
+    for test in tests:
+        namespace[test.name]()
