@@ -19,6 +19,10 @@ class Options:
     """Run each verdict again in a fresh interpreter on the whole suite; a difference is an `ERROR`."""
     tolerate_red: bool = False
     """Set failing tests aside while they are at most 1 in 20, as a hunt does."""
+    tolerate_any_red: bool = False
+    """Set failing tests aside, however many."""
+    overlay: Mapping[str, str] = field(default_factory=dict)
+    """Files to add to every workspace."""
     environment: Mapping[str, str] = field(default_factory=dict)
     """Extra variables for the tests' processes."""
 

@@ -1,0 +1,327 @@
+"""Runs the tests with no mutant, to learn what each reaches and how the project can be run."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from oracle_audit.engine import machine
+from oracle_audit.engine.dependencies import Dependencies, Dependency
+from oracle_audit.engine.job import Options
+from oracle_audit.engine.outline import Outlines, digest
+from oracle_audit.engine.profile import Mode, Profile, Record, uses_common_resource
+from oracle_audit.engine.store import Store
+from oracle_audit.engine.trial import STARTUP, Trial
+from oracle_audit.engine.verdict import Outcome
+from oracle_audit.engine.watchdog import Allowance, Limits
+from oracle_audit.engine.worker import BARE, COLLECTED, Worker
+from oracle_audit.errors import RedBaselineError, UsageError
+from oracle_audit.worker.messages import Note, Order, Stage
+from oracle_audit.worker.reach import Lines, merge
+
+TOLERATED_RED_SHARE = 1 / 20
+LISTED_FAILURES = 10
+PYTEST_USAGE_ERROR = 4
+FORK_BLOCKED_SECONDS = 15.0
+"""A forked test that waits this long may be waiting for a thread that the fork lost."""
+
+
+@dataclass
+class Findings:
+    """What holds for the suite as a whole."""
+
+    mode: str = Mode.WARM.value
+    why: str = ""
+    """Why the mode is not the fastest."""
+    flaky: dict[str, str] = field(default_factory=dict)
+    late_imports: list[str] = field(default_factory=list)
+    libraries: dict[str, str] = field(default_factory=dict)
+    peak_memory: int = 0
+    child_writes: set[str] = field(default_factory=set)
+    writes_unseen: bool = False
+    """Whether tests change their workspace without an audit event."""
+    judges_at_exit: bool = False
+
+
+class Survey:
+    def __init__(
+        self, worker: Worker, options: Options, outlines: Outlines, dependencies: Dependencies, store: Store
+    ) -> None:
+        self._worker, self._options, self._outlines = worker, options, outlines
+        self._dependencies, self._store = dependencies, store
+        self.findings = Findings()
+        self.generation = ""
+        """Names all that every verdict rests on."""
+        self._collection = Record(STARTUP)
+        self._places: dict[str, tuple[str, str | None, int | None]] = {}
+        self._fork_allowance = FORK_BLOCKED_SECONDS
+
+    def run(self, quiet_others: Callable[[], None]) -> Profile:
+        """`quiet_others` ends the other workers' servers, which may hold a port or a lock."""
+        self._collect(quiet_others)
+        options = self._options
+        test_files = {file for file, *_ in self._places.values()}
+        key = self._dependencies.of_collection(self._collection, test_files, self.findings.libraries)
+        key = digest(key, options.pytest_args, options.seed)
+        self._store.use(key)
+        records = self._update(self._store.get(key, "profile")) if options.use_cache else None
+        records = records or self._measure(quiet_others)
+        self._check_red(records)
+        lazy = self._lazy_dependencies(records)
+        self._save(key, records, lazy)
+        self.generation = digest(key, sorted(lazy)) if lazy else key
+        self._store.use(self.generation)
+        return self._profile(records)
+
+    def _profile(self, records: list[Record]) -> Profile:
+        return Profile(self._collection, records, self.findings.libraries, self._outlines)
+
+    def _collect(self, quiet_others: Callable[[], None]) -> None:
+        worker, started = self._worker, time.monotonic()
+        traced = Stage(kind="collected", paths=[], trace=True)
+        worker.serve(traced)
+        if worker.startup.collection is None:
+            quiet_others()
+            worker.end_server()
+            worker.serve(traced)
+        described = worker.startup.collection
+        if described is None:
+            _report_failed_start(worker.startup)
+        if not described["places"]:
+            raise UsageError(
+                "pytest collected no tests. Check the selection, and that `pytest` finds tests here."
+            )
+        self._places = described["places"]
+        self._collection = self._record(STARTUP, described["lines"], described["notes"])
+        self._collection.seconds = time.monotonic() - started
+        self.findings.libraries = described["libraries"]
+        self.findings.judges_at_exit = described["judges_at_exit"]
+        if "fork" in machine.switched_off():
+            self._slow_down(Mode.FRESH, "AUDIT_WITHOUT switches forking off", quiet_others)
+        elif worker.hazard:
+            self._slow_down(Mode.BARE, f"{worker.hazard} after collection", quiet_others)
+        elif uses_common_resource(self._collection):
+            self._slow_down(Mode.BARE, "collection uses a port, a service or an outside file", quiet_others)
+        elif described["judges_at_exit"]:
+            self._slow_down(Mode.BARE, "a hook can fail the run after its last test", quiet_others)
+
+    def _slow_down(self, mode: Mode, why: str, quiet_others: Callable[[], None]) -> None:
+        self.findings.mode, self.findings.why = mode.value, why
+        quiet_others()
+
+    def _record(self, test: str, lines: Lines, notes: set[Note]) -> Record:
+        record = Record(test, notes={note for note in notes if note[0] != "inspect"})
+        for path, mask in lines.items():
+            if outline := self._outlines.get(path):
+                record.reach[path] = outline.reach_of_mask(mask)
+            else:
+                record.notes.add(("read", path))
+        for path, line, is_code in (value for kind, value in notes if kind == "inspect"):
+            if (outline := self._outlines.get(path)) and (unit := outline.unit_at(line)):
+                record.notes.add(("inspect-code" if is_code else "inspect", (path, unit.key)))
+        if test in self._places:
+            record.file, record.own = self._places[test][0], self._own(test)
+        return record
+
+    def _own(self, test: str) -> str:
+        file, path, line = self._places[test]
+        outline = self._outlines.get(path) if path else None
+        unit = outline.unit_at(line) if outline and line else None
+        return unit.key if unit else self._dependencies.on("read", path or file)[2]
+
+    def _try(self, mode: str, tests: list[str] | None, trace: bool) -> list[Trial]:
+        """Runs them all. A test that takes its process with it costs another trial."""
+        worker, trials = self._worker, []
+        worker.serve(COLLECTED if mode == Mode.WARM else BARE)
+        allowance = Allowance(float("inf"), self._fork_allowance)
+        limits = Limits() if mode == Mode.FRESH else Limits(lambda trial: allowance)
+        while True:
+            order = Order(keep_going=True, unguarded=True, trace=trace, watch=trace, fresh=mode == Mode.FRESH)
+            if tests is not None:
+                order["tests"] = tests
+            trial = worker.run(order, None, limits, {})
+            trials.append(trial)
+            if trial.fault or (not trial.ran and trial.failures):
+                _report_failed_start(trial)
+            self.findings.writes_unseen |= worker.workspace.restore(worker.workspace.mirror)
+            ran = set(trial.ran)
+            tests = [test for test in tests or self._places if test not in ran]
+            if trial.closing or not tests or (trial.hung and mode != Mode.FRESH):
+                return trials
+
+    def _records(self, trials: list[Trial]) -> dict[str, Record]:
+        records = {}
+        for trial in trials:
+            self.findings.child_writes |= trial.child_writes
+            if trial.summary is not None:
+                late_imports, libraries, peak_memory = trial.summary
+                self.findings.late_imports = list(dict.fromkeys(self.findings.late_imports + late_imports))
+                self.findings.libraries = self.findings.libraries | libraries
+                self.findings.peak_memory = max(self.findings.peak_memory, peak_memory)
+            for test in trial.ran:
+                records[test] = self._test_record(trial, test)
+        return records
+
+    def _test_record(self, trial: Trial, test: str) -> Record:
+        seen: dict[str, Any] = trial.records.get(test, {})
+        lines = seen.get("lines", {})
+        merge(lines, trial.extra_lines[test])
+        record = self._record(test, lines, trial.notes[test])
+        for name in ("leaks", "shares", "cpu_seconds", "shared_seconds", "waited", "skipped"):
+            if name in seen:
+                setattr(record, name, seen[name])
+        record.seconds = seen.get("seconds", 0.0) - seen.get("setup_seconds", 0.0)
+        record.facts = trial.facts.get(test, ())
+        if failure := trial.failures.get(test):
+            record.failure = failure.message or failure.outcome
+        return record
+
+    def _measure(self, quiet_others: Callable[[], None]) -> list[Record]:
+        records = self._records(first := self._try(self.findings.mode, None, trace=True))
+        if failing := _failing(records):
+            started = time.monotonic()
+            red = _failing(self._records(self._try(Mode.FRESH, None, trace=False)))
+            self._fork_allowance += 3 * (time.monotonic() - started)
+            if failing - red:
+                records = self._find_cause(failing - red, red, first, quiet_others)
+            for test in red & records.keys() - _failing(records):
+                self._flips(records[test])
+        return list(records.values())
+
+    def _find_cause(
+        self, suspects: set[str], red: set[str], first: list[Trial], quiet_others: Callable[[], None]
+    ) -> dict[str, Record]:
+        """These tests pass under plain pytest and failed for us: through forking, tracing or chance."""
+        findings = self.findings
+        in_forks = suspects if findings.mode != Mode.FRESH else set()
+        for _ in range(1 if any(trial.hung for trial in first) else 3):
+            in_forks = in_forks and in_forks & _failing(
+                self._records(self._try(findings.mode, None, trace=False))
+            )
+        if in_forks:
+            self._slow_down(Mode.FRESH, f"{min(in_forks)} fails in a forked process", quiet_others)
+        records = self._records(self._try(findings.mode, None, trace=True))
+        for test in (suspects | _failing(records) - red) & records.keys():
+            record = records[test]
+            if record.failure and self._passes_untraced(test):
+                record.failure = ""
+                record.notes.add(("blind", "a test that fails while it is traced"))
+            elif record.failure or not (in_forks or _timed_out(first, test)):
+                self._flips(record)
+        return records
+
+    def _passes_untraced(self, test: str) -> bool:
+        before = list(self._places)[: list(self._places).index(test) + 1]
+        mode = self.findings.mode
+        return all(
+            test not in _failing(self._records(self._try(mode, before, trace=False))) for _ in range(3)
+        )
+
+    def _flips(self, record: Record) -> None:
+        record.failure = self.findings.flaky[record.id] = "it both passes and fails with no mutant"
+
+    def _update(self, saved: dict[str, Any] | None) -> list[Record] | None:
+        """Runs only the tests whose records no longer hold. None if the whole suite has to run."""
+        if saved is None or not self._dependencies.hold(saved["lazy"]):
+            return None
+        shared = saved["dependencies"]
+        holding = [self._dependencies.hold([dependency]) for dependency in shared]
+        known = {fields["id"]: (Record(**fields), rests_on) for fields, rests_on in saved["records"]}
+        records, stale = [], 0
+        for position, test in enumerate(self._places):
+            record, rests_on = known.get(test, (Record(test), None))
+            is_unchanged = rests_on is not None and all(holding[index] for index in rests_on)
+            if record.failure or record.own != self._own(test) or not is_unchanged:
+                stale |= 1 << position
+            records.append(record)
+        self.findings = Findings(**saved["findings"])
+        gone = [known[test][0] for test in known.keys() - self._places.keys()]
+        if any(record.leaks or record.noted("load") for record in gone):
+            return None
+        return self._rerun(records, stale) if stale else records
+
+    def _rerun(self, records: list[Record], stale: int) -> list[Record] | None:
+        # What a changed test reads is not known yet, so every earlier test that leaves state runs too.
+        last = stale.bit_length()
+        stale |= sum(1 << index for index, record in enumerate(records[:last]) if _leaves_state(record))
+        done = 0
+        while stale & ~done:
+            tests = self._profile(records).ids(stale)
+            fresh = self._records(self._try(self.findings.mode, tests, trace=True))
+            was_red = {record.id for record in records if record.failure}
+            if fresh.keys() != set(tests) or _failing(fresh) - was_red:
+                return None
+            done = stale
+            stale |= self._profile(records).with_followers(stale)
+            records = [fresh.get(record.id, record) for record in records]
+            profile = self._profile(records)
+            stale = profile.with_feeders(profile.with_followers(stale))
+        for record in records:
+            if record.id in self.findings.flaky:
+                self._flips(record)
+        return records
+
+    def _lazy_dependencies(self, records: list[Record]) -> set[Dependency]:
+        """A module that one test imports is there for all the later ones."""
+        found = set()
+        for record in records:
+            if record.noted("load") or record.noted("load-foreign"):
+                own = self._dependencies.test_files
+                found |= {each for each in self._dependencies.of_record(record) if each[1] not in own}
+        return {each for each in found if each[0] != "tree" and each[:2] != ("env", "*")}
+
+    def _save(self, key: str, records: list[Record], lazy: set[Dependency]) -> None:
+        numbers: dict[Dependency, int] = {}
+        saved = []
+        for record in records:
+            rests_on = self._dependencies.of_record(record) | {self._dependencies.on("frame", record.file)}
+            saved.append((vars(record), [numbers.setdefault(each, len(numbers)) for each in rests_on]))
+        profile = {
+            "records": saved,
+            "dependencies": list(numbers),
+            "lazy": lazy,
+            "findings": vars(self.findings),
+        }
+        self._store.put(key, {"profile": profile})
+
+    def _check_red(self, records: list[Record]) -> None:
+        red = [record for record in records if record.failure and not record.is_seedless]
+        red = [record for record in red if record.id not in self.findings.flaky]
+        tolerated = len(records) * TOLERATED_RED_SHARE if self._options.tolerate_red else 0
+        if len(red) > tolerated and not self._options.tolerate_any_red:
+            listed = "".join(
+                f"\n  {record.id}: {record.failure.splitlines()[0]}" for record in red[:LISTED_FAILURES]
+            )
+            more = f"\n  and {len(red) - LISTED_FAILURES} more" if len(red) > LISTED_FAILURES else ""
+            raise RedBaselineError(
+                f"{len(red)} of {len(records)} tests fail with no mutant, so a failure would prove nothing:"
+                f"{listed}{more}\nRun `python -m pytest`, then fix these tests or deselect them."
+            )
+
+
+def _failing(records: dict[str, Record]) -> set[str]:
+    return {test for test, record in records.items() if record.failure and not record.is_seedless}
+
+
+def _timed_out(trials: list[Trial], test: str) -> bool:
+    return any(test in trial.failures and trial.failures[test].outcome is Outcome.TIMEOUT for trial in trials)
+
+
+def _leaves_state(record: Record) -> bool:
+    return bool(record.noted("load")) or any(not label.startswith("=") for label in record.leaks)
+
+
+def _report_failed_start(trial: Trial) -> NoReturn:
+    said = (trial.fault or trial.output).strip()
+    is_conftest = "while loading conftest" in said
+    if trial.exit_status == PYTEST_USAGE_ERROR and not is_conftest and not trial.failures.keys() - {STARTUP}:
+        raise UsageError(f"pytest refused its arguments or configuration:\n{said}\nFix that, and run again.")
+    failures = "\n".join(
+        f"  {failure.test}: {failure.message} {failure.location}"
+        for failure in trial.failures.values()
+        if failure.test
+    )
+    raise RedBaselineError(
+        f"The tests cannot be collected, even with no mutant:\n{failures or said}\n"
+        "Run `python -m pytest` in this environment, and fix what it reports."
+    )

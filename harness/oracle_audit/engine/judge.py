@@ -1,0 +1,361 @@
+"""Finds one mutant's verdict.
+
+Shortcuts (a subset of tests, another order, a fork) only propose a verdict. A failure counts once the
+same run passes with no mutant; a pass counts once no left-over state could reach a test that was
+skipped. When a check fails, the whole suite decides, in pytest's order, on ever plainer routes.
+"""
+
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from oracle_audit.engine.outline import bits
+from oracle_audit.engine.plan import Plan
+from oracle_audit.engine.profile import Tests, after_first, union
+from oracle_audit.engine.suite import (
+    FRESH,
+    NO_CHANGE,
+    PATIENT,
+    QUICK,
+    Change,
+    Patience,
+    Reroute,
+    Route,
+    Run,
+    Suite,
+)
+from oracle_audit.engine.trial import Trial
+from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
+from oracle_audit.engine.worker import Worker
+from oracle_audit.worker.messages import Note
+
+MAX_STALLS = 3
+"""Tests that may seem to hang before we stop looking for one that fails outright."""
+MAX_FEEDERS_OF_KILLER = 30
+PROBE_TESTS = 40
+CONTROL_RETRIES = 3
+FIRST_CONTROLS_OF_UNSTEADY = 4
+
+
+class NoVerdict(Exception):
+    """The message says why."""
+
+
+class Postpone(Exception):
+    """The mutant seems to hang. Confirming that takes long, so its neighbours go first."""
+
+
+class _Again(Exception):
+    """A test turned out to be flaky, or the guard was too tight."""
+
+
+@dataclass
+class Case:
+    """A mutant on its way to a verdict."""
+
+    plan: Plan
+    route: Route
+    known_to_pass: Tests = 0
+    stalled: list[str] = field(default_factory=list)
+    is_patient: bool = False
+    needs_whole_suite: bool = False
+    seconds: float = 0.0
+    tests_run: int = 0
+    passed: Tests = 0
+    called: set[tuple[str, str]] | None = field(default_factory=set)
+    notes: set[Note] = field(default_factory=set)
+
+
+class Judge:
+    def __init__(self, suite: Suite, worker: Worker, case: Case, change: Change, hints: list[str]) -> None:
+        self._suite, self._profile, self._worker = suite, suite.profile, worker
+        self._case, self._plan, self._change = case, case.plan, change
+        self._hints = case.stalled + hints
+
+    def decide(self) -> Verdict:
+        while True:
+            try:
+                results, failure = self._run_required()
+                failure = failure or self._search()
+            except _Again:
+                continue
+            if failure is not None:
+                results.setdefault(failure.test, failure)
+            return Verdict(
+                self._plan.mutant.id,
+                failure.outcome if failure else self._plan.outcome_if_passed,
+                (failure.test or None) if failure else None,
+                failure.message if failure else "",
+                tuple(results.values()),
+                self._case.tests_run,
+                self._case.route.name,
+            )
+
+    def confirm(self, verdict: Verdict) -> Verdict:
+        """Compares it with the whole suite's word in a new interpreter."""
+        trial = self._suite.run(self._worker, self._whole_suite(FRESH), self._change, PATIENT)
+        if (trial.failure is not None) == verdict.outcome.detected:
+            return verdict
+        plain = (
+            f"{trial.failure.test} fails: {trial.failure.message}" if trial.failure else "every test passes"
+        )
+        reason = f"our fault: we said {verdict.outcome}, but in a fresh interpreter {plain}"
+        return replace(verdict, outcome=Outcome.ERROR, killed_by=None, reason=reason)
+
+    @property
+    def _patience(self) -> Patience:
+        return PATIENT if self._case.is_patient else QUICK
+
+    def _run(self, tests: list[str], **options: bool) -> Run:
+        return Run(self._case.route, tuple(tests), **options)
+
+    def _whole_suite(self, route: Route) -> Run:
+        return Run(route, tuple(self._profile.ids(self._suite.trusted)), with_new_tests=True)
+
+    def _attempt(self, run: Run, patience: Patience, alone: bool = False) -> Trial:
+        case = self._case
+        trial = self._suite.run(self._worker, run, self._change, patience, alone)
+        if trial.cannot_swap:
+            raise Reroute(Route("import", tuple(self._plan.paths)))
+        if trial.fault:
+            raise NoVerdict(f"pytest failed internally: {trial.fault.strip().splitlines()[-1]}")
+        case.tests_run += len(trial.ran)
+        case.notes |= trial.all_notes
+        case.called = None if case.called is None or trial.called is None else case.called | trial.called
+        return trial
+
+    def _run_required(self) -> tuple[dict[str, TestResult], TestResult | None]:
+        """The tests that the job wants a result from, whatever the others do."""
+        job, profile, plan = self._plan.job, self._profile, self._plan
+        if not (job.must_run or job.exhaustive):
+            return {}, None
+        named = profile.named(job.must_run)
+        # What a seedless lane reaches changes from run to run.
+        wanted = named & (plan.tests | ~profile.deciding) | (plan.tests if job.exhaustive else 0)
+        results = {
+            record.id: TestResult(record.id, Outcome.SURVIVED, facts=record.facts)
+            for record in (profile.records[index] for index in bits(named & ~wanted))
+        }
+        deciding, failure = self._suite.trusted, None
+        remaining = profile.ids(profile.with_feeders(wanted) & (wanted | deciding))
+        while remaining:
+            run = self._run(remaining, keep_going=True, only_their_files=self._case.route.kind == "import")
+            trial = self._attempt(run, self._patience)
+            if trial.hung and not self._case.is_patient:
+                raise Postpone
+            results |= {test: trial.result(test) for test in trial.ran if test in job.must_run}
+            for test in trial.failures:
+                if test in profile.position and not profile.named([test]) & deciding:
+                    continue
+                results[test] = trial.result(test)
+                failure = failure or self._settle(results[test], run, trial, is_in_order=True)
+            remaining = remaining[len(trial.ran) :] if trial.ran and not trial.closing else []
+        return results, failure
+
+    def _search(self) -> TestResult | None:
+        case, plan = self._case, self._plan
+        tests = plan.tests & self._suite.trusted
+        wanted = tests & ~case.known_to_pass
+        case.passed = tests
+        if case.needs_whole_suite:
+            return self._ask_whole_suite()
+        if plan.at_import and wanted == tests:
+            return self._probe_file(tests) or self._ask_whole_suite()
+        is_in_order = False
+        while wanted:
+            failure, run, trial = self._hunt(wanted, is_in_order)
+            if failure is not None:
+                return self._settle(failure, run, trial, is_in_order) or self._ask_whole_suite()
+            felt = self._felt_later(run, trial, wanted, is_in_order)
+            if felt is None:
+                break
+            wanted, is_in_order = wanted | felt, True
+            case.passed |= felt
+        return None
+
+    def _hunt(self, wanted: Tests, is_in_order: bool) -> tuple[TestResult | None, Run, Trial]:
+        """Runs until a test fails. One that seems to hang is put off, in case another fails at once."""
+        case, profile, ordering = self._case, self._profile, self._suite.ordering
+        ranked = ordering.ranked(self._plan, wanted, self._hints)
+        runs = []
+        if not is_in_order and ordering.in_place >> ranked[0] & 1 and len(ranked) > 1:
+            runs.append(self._run(self._alone(1 << ranked[0])))
+        in_place = profile.with_feeders(wanted) & self._suite.trusted
+        if not is_in_order:
+            in_place &= ordering.in_place
+        first = (
+            []
+            if is_in_order
+            else [profile.records[index].id for index in ranked if not in_place >> index & 1]
+        )
+        runs.append(self._run(first + profile.ids(in_place), watch=True, with_new_tests=self._plan.at_import))
+        put_off: set[str] = set()
+        for run in runs:
+            while tests := [test for test in run.tests if test not in put_off]:
+                run = replace(run, tests=tuple(tests))
+                trial = self._attempt(run, self._patience)
+                if case.is_patient or not trial.hung:
+                    break
+                case.stalled.append(trial.current)
+                if len(case.stalled) >= MAX_STALLS or trial.current not in profile.position:
+                    raise Postpone
+                put_off.update(profile.ids(ordering.family(trial.current)), trial.ran)
+            if trial.failure is not None and (case.is_patient or not trial.hung):
+                return trial.failure, run, trial
+        if put_off:
+            raise Postpone
+        return None, run, trial
+
+    def _alone(self, test: Tests) -> list[str]:
+        """The test, after the nearest of the earlier ones whose state it can see."""
+        with_feeders = self._profile.ids(self._profile.with_feeders(test) & self._suite.trusted)
+        return with_feeders[-MAX_FEEDERS_OF_KILLER - 1 :]
+
+    def _probe_file(self, tests: Tests) -> TestResult | None:
+        """Collecting one file is much quicker than collecting them all."""
+        profile, records = self._profile, self._profile.records
+        ranked = self._suite.ordering.ranked(self._plan, tests, self._hints)
+        if not ranked or (self._case.is_patient and not self._case.stalled):
+            return None
+        in_file = (index for index in ranked if records[index].file == records[ranked[0]].file)
+        chosen = union(1 << index for index in islice(in_file, PROBE_TESTS))
+        in_place = chosen & self._suite.ordering.in_place
+        first = [records[index].id for index in ranked if (chosen & ~in_place) >> index & 1]
+        run = self._run(first + profile.ids(in_place), only_their_files=True)
+        trial = self._attempt(run, self._patience)
+        if trial.hung and not self._case.is_patient:
+            self._case.stalled.append(trial.current)
+            raise Postpone
+        return trial.failure and self._settle(trial.failure, run, trial, is_in_order=False)
+
+    def _settle(self, failure: TestResult, run: Run, trial: Trial, is_in_order: bool) -> TestResult | None:
+        """The failure, if it is the mutant's doing; None if only the whole suite can tell."""
+        profile, test = self._profile, failure.test
+        bit = profile.named([test])
+        if bit:
+            alone = self._alone(bit)
+            before = trial.ran[: trial.ran.index(test) + 1]
+            if before == alone:
+                run = replace(run, tests=tuple(alone), keep_going=False, watch=False, with_new_tests=False)
+            elif not (is_in_order and run.keep_going):
+                run = self._run(alone, only_their_files=run.only_their_files)
+                trial = self._attempt(run, PATIENT)
+                if trial.failure is None:
+                    return None
+                failure = trial.failure
+        elif not trial.ran:
+            run = replace(run, tests=run.tests[: int(run.only_their_files)], watch=False)
+        return failure if self._is_steady(failure, run, trial) else None
+
+    def _is_steady(self, failure: TestResult, run: Run, trial: Trial) -> bool:
+        """Whether the run passes with no mutant, and fails again with it where chance could play a part."""
+        suite, profile, test = self._suite, self._profile, failure.test
+        bit = profile.named([test])
+        is_unsteady = bool(bit & profile.unsteady) or trial.refused
+        may_collide = trial.refused or bool(
+            bit & (profile.with_note("uses", "program") | profile.with_kind("connect"))
+        )
+        if is_unsteady and not trial.hung and test not in self._attempt(run, PATIENT, may_collide).failures:
+            if not trial.refused:
+                self._control(run, times=FIRST_CONTROLS_OF_UNSTEADY)
+            return False
+        with suite.lock:
+            suite.kills[test] += 1
+            count = suite.kills[test]
+        # Controls are repeated as a test's kills double, so a flaky one is caught before it decides much.
+        times = int((count & (count - 1) == 0 and count > 2) or bool(bit & profile.unshareable))
+        if is_unsteady:
+            times = FIRST_CONTROLS_OF_UNSTEADY if count == 1 else times or int(count & (count - 1) == 0)
+        return self._control(run, times).failure is None
+
+    def _control(self, run: Run, times: int = 0) -> Trial:
+        """The run with no mutant: at least once ever, and `times` more now. Raises if it flips."""
+        suite = self._suite
+        run = replace(run, tests=tuple(self._without_seedless(run.tests)))
+        known = suite.controls.get(run)
+        if known is not None and known.failure is not None:
+            return known
+        for _ in range(times or known is None):
+            trial = suite.run(self._worker, run, NO_CHANGE, PATIENT)
+            if trial.failure is not None:
+                known = self._examine_red_control(run, trial.failure, has_passed=known is not None) or trial
+                break
+            known = Trial(leaks=trial.leaks, notes=trial.notes)
+        assert known is not None
+        suite.controls[run] = known
+        return known
+
+    def _without_seedless(self, tests: tuple[str, ...]) -> list[str]:
+        others = self._profile.all & ~self._profile.deciding
+        return [test for test in tests if not self._profile.named([test]) & others] if others else list(tests)
+
+    def _examine_red_control(self, run: Run, failure: TestResult, has_passed: bool) -> Trial | None:
+        """A passing trial, if the failure came from a clash with another worker."""
+        suite, test = self._suite, failure.test
+        retries = [
+            suite.run(self._worker, run, NO_CHANGE, PATIENT, alone=True) for _ in range(CONTROL_RETRIES)
+        ]
+        passes = [trial for trial in retries if trial.failure is None]
+        if len(passes) == len(retries) and self._profile.named([test]) & self._profile.with_kind("uses"):
+            if self._profile.named([test]) & (
+                self._profile.with_note("uses", "program") | self._profile.with_kind("port")
+            ):
+                self._profile.unshareable |= self._profile.named([test])
+                return passes[0]
+        if (passes or has_passed) and test in self._profile.position:
+            self._set_aside(test, f"it both passes and fails with no mutant: {failure.message}")
+        return None
+
+    def _set_aside(self, test: str, why: str) -> None:
+        self._suite.flaky[test] = why
+        raise _Again
+
+    def _ask_whole_suite(self) -> TestResult | None:
+        case, suite = self._case, self._suite
+        case.needs_whole_suite, case.passed = True, suite.trusted
+        run = self._whole_suite(case.route)
+        trial = self._attempt(run, self._patience)
+        if trial.hung and not case.is_patient:
+            raise Postpone
+        failure = trial.failure
+        if failure is None or self._is_steady(failure, run, trial):
+            return failure
+        control = self._control(run)
+        if control.failure is None:  # The failure did not repeat.
+            if self._attempt(run, PATIENT, alone=True).failure is None:
+                return None
+            return failure
+        if control.started_processes and suite.loosen_children():
+            suite.controls.clear()
+            suite.notes.append(
+                "The tests' child programs write outside the project, so only the repository is guarded from them."
+            )
+            raise _Again
+        if case.route != FRESH:
+            raise Reroute(FRESH)
+        if control.failure.test not in self._profile.position:
+            raise NoVerdict(f"the tests no longer start, even with no mutant: {control.failure.message}")
+        self._set_aside(control.failure.test, f"it began to fail with no mutant: {control.failure.message}")
+        return None
+
+    def _felt_later(self, run: Run, trial: Trial, wanted: Tests, is_in_order: bool) -> Tests | None:
+        """The tests to add, because the mutant left state that they can see. None if the pass stands."""
+        profile, ran = self._profile, self._profile.named(run.tests)
+        later = self._suite.trusted & after_first(wanted)
+
+        def exposed(label: str) -> bool:
+            readers = profile.readers(label) & later
+            kept_order = is_in_order or label.startswith("=") or profile.writers(label) & ran
+            return bool(readers & ~ran or (readers and not kept_order))
+
+        leaks = {label: content for label, content in _leaks(trial).items() if exposed(label)}
+        if not leaks:
+            return None
+        usual = _leaks(self._control(run)) if None not in leaks.values() else {}
+        changed = [
+            label for label, content in leaks.items() if content is None or content != usual.get(label)
+        ]
+        return union(profile.readers(label) & later for label in changed) if changed else None
+
+
+def _leaks(trial: Trial) -> dict[str, int | None]:
+    return trial.leaks | {f"file:{path}": None for kind, path in trial.all_notes if kind == "write"}

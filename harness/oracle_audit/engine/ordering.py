@@ -1,0 +1,75 @@
+"""Puts the likeliest killer first. It rests on counts and coarse classes, so that runs agree."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+from oracle_audit.engine.outline import bits
+from oracle_audit.engine.plan import Plan
+from oracle_audit.engine.profile import Profile, Record, Tests
+
+SLOW_SECONDS = (0.03, 0.3, 3.0)
+COSTLY_SETUP_SECONDS = 0.02
+RECENT_SELECTIONS = 256
+
+
+class Hints:
+    """The tests that killed this mutant's neighbours, the most telling first."""
+
+    def __init__(self) -> None:
+        self._kills: list[tuple[int, str]] = []
+
+    def learn(self, plan: Plan, test: str) -> None:
+        self._kills.append((plan.mutant.line, test))
+
+    def best_for(self, plan: Plan) -> list[str]:
+        newest_first = self._kills[::-1]
+        return [test for line, test in sorted(newest_first, key=lambda kill: kill[0] != plan.mutant.line)]
+
+
+class Ordering:
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._cost = [(_slowness(record), _breadth(record)) for record in profile.records]
+        self._families = [record.id.partition("[")[0] for record in profile.records]
+        costly = sum(
+            1 << index
+            for index, record in enumerate(profile.records)
+            if record.shared_seconds > COSTLY_SETUP_SECONDS
+        )
+        self.in_place: Tests = profile.entangled | costly
+        """Tests that run in pytest's order."""
+        self._ranked = lru_cache(RECENT_SELECTIONS)(self._rank)
+
+    def family(self, test: str) -> Tests:
+        """The test with all its parameters."""
+        name = test.partition("[")[0]
+        return sum(1 << index for index, family in enumerate(self._families) if family == name)
+
+    def ranked(self, plan: Plan, tests: Tests, hints: list[str]) -> list[int]:
+        position = self._profile.position
+        hinted = [position[test] for test in hints if test in position and tests >> position[test] & 1]
+        return list(dict.fromkeys(hinted + self._ranked(plan.unit, plan.likely & tests, tests)))
+
+    def _rank(self, unit: str, likely: Tests, tests: Tests) -> list[int]:
+        words = [word for word in re.split(r"[._]+", unit.lower()) if len(word) > 2]
+        seen: Counter[str] = Counter()
+        keys = {}
+        for index in bits(tests):
+            family = self._families[index]
+            slowness, breadth = self._cost[index]
+            related = sum(word in family.lower() for word in words)
+            # One case of each test before a second case of any.
+            keys[index] = (not likely >> index & 1, slowness, seen[family], -related, breadth)
+            seen[family] += 1
+        return sorted(keys, key=keys.__getitem__)
+
+
+def _slowness(record: Record) -> int:
+    seconds = record.seconds if record.waited else record.cpu_seconds
+    return sum(seconds > bound for bound in SLOW_SECONDS)
+
+
+def _breadth(record: Record) -> int:
+    """Negative lines of the test's own body: a longer test checks more."""
+    return -record.reach.get(record.file, {}).get(record.own, 0).bit_count()

@@ -1,0 +1,226 @@
+"""Divides a file into units, so that reach and dependencies survive edits elsewhere in it.
+
+A unit is an outermost function, or the rest of the file. Its key is a hash of its text, and lines are
+counted within it.
+"""
+
+import ast
+import re
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import blake2b
+from itertools import accumulate
+from pathlib import Path
+from threading import RLock
+
+from oracle_audit.errors import AuditError
+from oracle_audit.mutation.source import Sources
+
+Reach = dict[str, int]
+"""For each unit's key, a bit for each of its lines."""
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+COMPILER_LOCK = RLock()
+"""Warning filters are global, and compiling may warn."""
+
+
+def digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(errors="backslashreplace"), digest_size=10).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    key: str
+    name: str
+    first: int
+    """The line of its first decorator."""
+    body: int
+    """Its first line that runs when it is called."""
+    last: int
+    enclosing: tuple[tuple[int, str], ...]
+    """For each block around it, a line number and a header that opens a block of the same meaning."""
+
+
+class Outline:
+    def __init__(self, path: str, text: str) -> None:
+        self.path, self.text = path, text
+        self.lines: list[str] = LINE.findall(text)
+        self.units: list[Unit] = []
+        self.imported: set[str] = set()
+        """Each word of each import statement outside functions."""
+        self._by_name: dict[str, list[Unit]] = {}
+        self._statement_lines: set[int] = set()
+        self._declarations: set[int] = set()
+        self._scan(self.parse().body, "", ())
+        self.by_key = {unit.key: unit for unit in self.units}
+        self._firsts = [unit.first for unit in self.units]
+        bodies = {line for unit in self.units for line in range(unit.body, unit.last + 1)}
+        self._rest = [
+            line for line in range(1, len(self.lines) + 1) if line not in bodies and self._is_code(line)
+        ]
+        self._rest_index = {line: index for index, line in enumerate(self._rest)}
+        self.rest_key = digest(path, self._text_of(self._rest))
+        self._reaches: dict[int, Reach] = {}
+
+    def parse(self) -> ast.Module:
+        with COMPILER_LOCK, warnings.catch_warnings(action="ignore"):
+            return ast.parse(self.text)
+
+    def _scan(
+        self, statements: Iterable[ast.AST], prefix: str, enclosing: tuple[tuple[int, str], ...]
+    ) -> None:
+        for node in statements:
+            span = _span(node)
+            if isinstance(node, Function):
+                self._add_unit(node, prefix + node.name, enclosing)
+            elif inner := list(_inner_statements(node)):
+                is_class = isinstance(node, ast.ClassDef)
+                name = node.name if isinstance(node, ast.ClassDef) else ""
+                indent = re.match(r"[ \t\f]*", self.lines[span[0] - 1])
+                header = f"{indent[0] if indent else ''}{f'class {name}' if is_class else 'if 1'}:"
+                if is_class and "Test" in name:
+                    self._declarations.update(range(span[0], _span(inner[0])[0]))
+                # An `elif` sits at its `if`'s depth.
+                is_elif = self.lines[span[0] - 1].lstrip().startswith("elif")
+                around = enclosing if is_elif else (*enclosing, (span[0], header))
+                self._scan(inner, f"{prefix}{name}." if is_class else prefix, around)
+            else:
+                self._statement_lines.update(span)
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    self._declarations.update(span)
+                    self.imported.update(re.findall(r"\w+", self._text_of(span)))
+
+    def _add_unit(self, node: Function, name: str, enclosing: tuple[tuple[int, str], ...]) -> None:
+        span = _span(node)
+        has_docstring = len(node.body) > 1 and ast.get_docstring(node, clean=False) is not None
+        if has_docstring:
+            self._statement_lines.update(_span(node.body[0]))
+        namesakes = self._by_name.setdefault(name, [])
+        key = digest(self.path, name, len(namesakes), self._text_of(span))
+        namesakes.append(Unit(key, name, span[0], _span(node.body[has_docstring])[0], span[-1], enclosing))
+        self.units.append(namesakes[-1])
+
+    def _is_code(self, line: int) -> bool:
+        return line in self._statement_lines or self.lines[line - 1].strip()[:1] not in ("", "#")
+
+    def _text_of(self, lines: Iterable[int]) -> str:
+        return "".join(self.lines[line - 1].rstrip("\r\n") + "\n" for line in lines)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The offset of each line, and of the end."""
+        return [0, *accumulate(map(len, self.lines))]
+
+    def line_at(self, offset: int) -> int:
+        return min(bisect_right(self.starts, offset), len(self.lines))
+
+    def unit_at(self, line: int) -> Unit | None:
+        """The function whose header or body holds this line."""
+        index = bisect_right(self._firsts, line) - 1
+        return self.units[index] if index >= 0 and line <= self.units[index].last else None
+
+    def units_named(self, qualified_name: str) -> list[Unit]:
+        """The units in which code of this name lives. Overloads and property setters share one."""
+        return self._by_name.get(qualified_name.partition(".<locals>")[0], [])
+
+    def text_of_unit(self, key: str) -> str:
+        unit = self.by_key.get(key)
+        return self._text_of(range(unit.first, unit.last + 1)) if unit else ""
+
+    def reach(self, lines: Iterable[int]) -> Reach:
+        reach: Reach = {}
+        for line in lines:
+            unit = self.unit_at(line)
+            if unit is not None and line >= unit.body:
+                reach[unit.key] = reach.get(unit.key, 0) | 1 << (line - unit.first)
+            elif line in self._rest_index:
+                reach[self.rest_key] = reach.get(self.rest_key, 0) | 1 << self._rest_index[line]
+        return reach
+
+    def reach_of_mask(self, mask: int) -> Reach:
+        if mask not in self._reaches:
+            self._reaches[mask] = self.reach(bits(mask))
+        return self._reaches[mask]
+
+    def lines_of(self, key: str, mask: int) -> list[int]:
+        if key == self.rest_key:
+            return [self._rest[index] for index in bits(mask) if index < len(self._rest)]
+        return [self.by_key[key].first + offset for offset in bits(mask)]
+
+    def frame(self, with_declarations: bool) -> str:
+        """A test file without its tests; and without its imports and test classes' headers, if asked."""
+        tests = [unit for unit in self.units if unit.name.rpartition(".")[2].startswith("test")]
+        left_out = {line for unit in tests for line in range(unit.first, unit.body)}
+        if not with_declarations:
+            left_out |= self._declarations
+        return self._text_of(line for line in self._rest if line not in left_out)
+
+    @cached_property
+    def statements(self) -> list[range]:
+        """The lines of each simple statement and of each compound statement's header, in order."""
+        spans = []
+        pending: list[ast.AST] = list(self.parse().body)
+        while pending:
+            node = pending.pop()
+            span, inner = _span(node), list(_inner_statements(node))
+            spans.append(range(span[0], max(span[0] + 1, _span(inner[0])[0])) if inner else span)
+            pending += inner
+        return sorted(spans, key=lambda span: span[0])
+
+    def statement_lines(self, first: int, last: int) -> set[int]:
+        """Widened to whole statements: Python reports no line for a part that it folded into a constant."""
+        lines = set(range(first, last + 1))
+        index = bisect_right(self.statements, last, key=lambda span: span[0]) - 1
+        while index >= 0 and self.statements[index][-1] >= first:
+            lines.update(self.statements[index])
+            index -= 1
+        return lines
+
+
+def bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+def _inner_statements(node: ast.AST) -> Iterator[ast.AST]:
+    for block in BLOCKS:
+        yield from getattr(node, block, ())
+
+
+def _span(node: ast.AST) -> range:
+    if isinstance(node, ast.match_case):
+        return range(node.pattern.lineno, _span(node.body[-1]).stop)
+    assert isinstance(node, ast.stmt | ast.ExceptHandler)
+    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    return range(first, (node.end_lineno or first) + 1)
+
+
+class Outlines:
+    def __init__(self, root: Path) -> None:
+        self._sources = Sources(root)
+        self._outlines: dict[str, Outline | None] = {}
+
+    def get(self, path: str) -> Outline | None:
+        """None for a file that is gone or is not Python, such as a template that compiles to it."""
+        if path not in self._outlines:
+            try:
+                self._outlines[path] = Outline(path, self._sources[path].text)
+            except (AuditError, OSError, SyntaxError, ValueError, RecursionError):
+                self._outlines[path] = None
+        return self._outlines[path]
+
+    def __getitem__(self, path: str) -> Outline:
+        outline = self.get(path)
+        if outline is None:
+            raise AuditError(f"{path} changed as the run began, and no longer parses. Run again.")
+        return outline
+
+
+outlines_of = cache(Outlines)

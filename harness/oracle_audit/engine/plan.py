@@ -1,0 +1,162 @@
+"""Works out which tests can feel a mutant, and by which route it can be installed."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from oracle_audit.engine.job import Job
+from oracle_audit.engine.outline import Outline, Outlines, Reach, digest
+from oracle_audit.engine.patch import compiled, swaps_for
+from oracle_audit.engine.profile import Profile, Tests, after_first
+from oracle_audit.engine.verdict import Outcome
+from oracle_audit.mutation.mutant import Edit, Mutant
+from oracle_audit.worker.reach import nested
+
+# They run a function from its bytecode or source, so no line of it is ever seen to run.
+COMPILERS = frozenset({"numba", "taichi", "triton"})
+# Whether a function is a generator, and what its names mean, is settled even by lines that never run.
+DECIDED_AT_COMPILE_TIME = re.compile(r"\b(?:yield|global|nonlocal|import|def|class|del|as|for)\b|:=")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    job: Job
+    key: str
+    """Names the edit and the stop policy, wherever in its file the code moves."""
+    tests: Tests
+    likely: Tests
+    """Those that run the edit, or the code that uses what it defines."""
+    at_import: bool
+    is_reached: bool
+    unit: str
+
+    @property
+    def mutant(self) -> Mutant:
+        return self.job.mutant
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({edit.path for edit in self.mutant.edits})
+
+    @property
+    def outcome_if_passed(self) -> Outcome:
+        return Outcome.SURVIVED if self.is_reached else Outcome.UNREACHED
+
+
+@dataclass(frozen=True, slots=True)
+class _Exposure:
+    running: Tests
+    looking: Tests
+    """Tests that read the source or the function object."""
+    likely: Tests
+    runs_at_import: bool
+    seen_at_import: bool
+
+
+class Planner:
+    def __init__(self, profile: Profile, outlines: Outlines, needs_whole_suite: bool) -> None:
+        self._profile, self._outlines, self._needs_whole_suite = profile, outlines, needs_whole_suite
+        self._exposure = cache(self._find_exposure)
+        self._spread = cache(self._with_later_tests)
+        self._code_lines = cache(_code_lines)
+
+    def plan(self, job: Job) -> Plan:
+        profile, edits = self._profile, job.mutant.edits
+        running = looking = likely = 0
+        runs_at_import = seen_at_import = False
+        for edit in edits:
+            unit = self._outlines[edit.path].unit_at(edit.line)
+            is_default = (
+                unit is not None and edit.line < unit.body and swaps_for(edits, self._outlines) is not None
+            )
+            is_structural = self._is_structural(job.mutant, edit)
+            exposure = self._exposure(edit.path, edit.line, edit.end_line, is_structural, is_default)
+            running, looking, likely = (
+                running | exposure.running,
+                looking | exposure.looking,
+                likely | exposure.likely,
+            )
+            runs_at_import |= exposure.runs_at_import
+            seen_at_import |= exposure.seen_at_import
+        blind = profile.with_kind("blind")
+        at_import = runs_at_import or seen_at_import
+        is_whole = at_import or (self._needs_whole_suite and running)
+        tests = profile.all if is_whole else self._spread(running) | looking | blind
+        is_reached = runs_at_import or bool((running | blind) & profile.deciding)
+        unit = self._outlines[edits[0].path].unit_at(edits[0].line)
+        key = digest([self._anchor(edit) for edit in edits], job.must_run, job.exhaustive)
+        return Plan(
+            job, key, tests & profile.deciding, likely, at_import, is_reached, unit.name if unit else ""
+        )
+
+    def _anchor(self, edit: Edit) -> tuple[object, ...]:
+        outline = self._outlines[edit.path]
+        unit = outline.unit_at(edit.line)
+        place = (unit.key, edit.line - unit.first) if unit else (outline.rest_key, outline.reach([edit.line]))
+        column = edit.start - outline.starts[edit.line - 1]
+        return *place, column, outline.text[edit.start : edit.end], edit.replacement
+
+    def _is_structural(self, mutant: Mutant, edit: Edit) -> bool:
+        before = self._outlines[edit.path].text[edit.start : edit.end]
+        words = DECIDED_AT_COMPILE_TIME.findall
+        if mutant.operator == "named":  # It may also bind a new name.
+            return words(before) != words(edit.replacement) or before.count("=") != edit.replacement.count(
+                "="
+            )
+        return any(before.count(word) != edit.replacement.count(word) for word in ("yield", ":="))
+
+    def _find_exposure(
+        self, path: str, first: int, last: int, is_structural: bool, is_default: bool
+    ) -> _Exposure:
+        profile, outline = self._profile, self._outlines[path]
+        collection = profile.collection
+        lines = outline.statement_lines(first, last)
+        unit = outline.unit_at(first)
+        reach = outline.reach(lines)
+        looking = profile.with_note("read", path)
+        seen_at_import = ("read", path) in collection.notes
+        if unit is None:
+            reach = reach if lines & self._code_lines(outline) else {outline.rest_key: -1}
+            runs_at_import = _overlap(reach, collection.reach.get(path, {}))
+            running = profile.reaching(reach)
+            likely = running | self._users(outline, min(lines))
+            return _Exposure(running, looking, likely, runs_at_import, seen_at_import)
+        whole, is_header = {unit.key: -1}, first < unit.body
+        inspections = [("inspect-code", (path, unit.key)), ("inspect", (path, unit.key))][: 1 + is_header]
+        for note in inspections:
+            looking |= profile.with_note(*note)
+        inspected_at_import = not collection.notes.isdisjoint(inspections)
+        running = profile.reaching(reach)
+        at_import = collection.reach.get(path, {})
+        runs_at_import = _overlap(reach, at_import)
+        if is_default:
+            # Swapping it in later is the same, unless the function was called or inspected at import.
+            seen_at_import |= inspected_at_import or _overlap(whole, at_import)
+            running |= profile.reaching(whole)
+            return _Exposure(running, looking, running, runs_at_import and seen_at_import, seen_at_import)
+        if is_structural or not lines & self._code_lines(outline):
+            looking |= profile.reaching(whole)
+            seen_at_import |= inspected_at_import or _overlap(whole, at_import)
+        if (looking or inspected_at_import) and not COMPILERS.isdisjoint(profile.libraries):
+            seen_at_import |= not profile.reaching(whole)
+        likely = running or profile.reaching(whole) or self._users(outline, unit.first)
+        return _Exposure(running, looking, likely, runs_at_import, seen_at_import)
+
+    def _users(self, outline: Outline, line: int) -> Tests:
+        """A guess, for ordering only: the tests that mention what this statement defines."""
+        names = re.findall(r"^\s*(?:def |class )?(\w+)", outline.lines[line - 1])
+        return self._profile.readers(names[0]) if names and not names[0].startswith("__") else 0
+
+    def _with_later_tests(self, running: Tests) -> Tests:
+        profile = self._profile
+        # What runs while a test imports a module stays in effect for the rest of the session.
+        importers = running & profile.with_kind("load")
+        return profile.with_sharers(running | profile.all & after_first(importers))
+
+
+def _overlap(wanted: Reach, ran: Reach) -> bool:
+    return any(mask & ran.get(key, 0) for key, mask in wanted.items())
+
+
+def _code_lines(outline: Outline) -> set[int | None]:
+    return {line for code in nested(compiled(outline)[0]) for *_, line in code.co_lines()}

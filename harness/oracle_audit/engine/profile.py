@@ -1,0 +1,252 @@
+"""What the baseline showed about each test, and the questions that selection asks of it.
+
+A set of tests is an integer with a bit for each position in pytest's order.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache, cached_property, reduce
+from operator import or_
+
+from oracle_audit.engine.outline import Outlines, Reach, bits
+from oracle_audit.engine.verdict import Fact
+from oracle_audit.worker.messages import Note
+from oracle_audit.worker.state import EVERYTHING
+
+Tests = int
+
+# These open their sockets from C, where no audit event is raised.
+DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "pyodbc", "oracledb", "mariadb"})
+CHANCE_OR_CLOCK = re.compile(
+    r"\b(?:u?random|secrets|uuid4|perf_counter|monotonic|time_ns|getpid)\b|\b(?:time|now)\("
+)
+
+
+class Mode(StrEnum):
+    """The fastest way in which this project's tests can be started."""
+
+    WARM = "warm"
+    BARE = "bare"
+    """Forked before pytest starts."""
+    FRESH = "fresh"
+
+
+@dataclass
+class Record:
+    """What one test, or collection, ran and touched."""
+
+    id: str
+    file: str = ""
+    own: str = ""
+    """Changes with the test's own text."""
+    reach: dict[str, Reach] = field(default_factory=dict)
+    notes: set[Note] = field(default_factory=set)
+    leaks: list[str] = field(default_factory=list)
+    """Labels of the state that it left changed; see `worker.state`."""
+    shares: list[str] = field(default_factory=list)
+    """Live things that it hands on to later tests, whose changes we cannot see."""
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    shared_seconds: float = 0.0
+    """The set-up time of the shared fixtures that it needs."""
+    waited: bool = False
+    skipped: bool = False
+    failure: str = ""
+    facts: tuple[Fact, ...] = ()
+
+    def noted(self, kind: str) -> list[str]:
+        return [value for each, value in self.notes if each == kind]
+
+    @property
+    def is_seedless(self) -> bool:
+        return any(fact.get("kind") == "lane" and fact.get("lane") == "seedless" for fact in self.facts)
+
+
+def union(sets: Iterable[Tests]) -> Tests:
+    return reduce(or_, sets, 0)
+
+
+def after_first(tests: Tests) -> Tests:
+    """Every position past the earliest of these; to be intersected with another set."""
+    return -((tests & -tests) << 1)
+
+
+class Profile:
+    def __init__(
+        self, collection: Record, records: list[Record], libraries: dict[str, str], outlines: Outlines
+    ) -> None:
+        self.collection, self.records, self.libraries, self._outlines = (
+            collection,
+            records,
+            libraries,
+            outlines,
+        )
+        self.position = {record.id: index for index, record in enumerate(records)}
+        self.all: Tests = (1 << len(records)) - 1
+        self._by_unit: defaultdict[str, defaultdict[int, Tests]] = defaultdict(lambda: defaultdict(int))
+        self._by_note: defaultdict[Note, Tests] = defaultdict(int)
+        self._by_kind: defaultdict[str, Tests] = defaultdict(int)
+        self._writers: defaultdict[str, Tests] = defaultdict(int)
+        self._sharers: defaultdict[str, Tests] = defaultdict(int)
+        self._by_file: defaultdict[str, Tests] = defaultdict(int)
+        for index, record in enumerate(records):
+            self._index(record, 1 << index)
+        self.files = {*self._by_file, *collection.reach, *collection.noted("load")}
+        self.deciding = self._where(lambda record: not (record.failure or record.is_seedless))
+        self.readers = cache(self._readers)
+        self._feeders = cache(self._find_feeders)
+
+    def _index(self, record: Record, bit: Tests) -> None:
+        for path, reach in record.reach.items():
+            self._by_file[path] |= bit
+            for key, mask in reach.items():
+                self._by_unit[key][mask] |= bit
+        for note in record.notes:
+            self._by_note[note] |= bit
+            self._by_kind[note[0]] |= bit
+        for label in (*record.leaks, *(f"file:{path}" for path in record.noted("write"))):
+            self._writers[label] |= bit
+        for label in record.shares:
+            self._sharers[label] |= bit
+
+    def _where(self, holds: Callable[[Record], object]) -> Tests:
+        return union(1 << index for index, record in enumerate(self.records) if holds(record))
+
+    def named(self, ids: Iterable[str]) -> Tests:
+        return union(1 << self.position[test] for test in ids if test in self.position)
+
+    def ids(self, tests: Tests) -> list[str]:
+        return [self.records[index].id for index in bits(tests)]
+
+    def reaching(self, reach: Reach) -> Tests:
+        return union(
+            tests
+            for key, wanted in reach.items()
+            for mask, tests in self._by_unit.get(key, {}).items()
+            if mask & wanted
+        )
+
+    def with_note(self, kind: str, value: object) -> Tests:
+        return self._by_note.get((kind, value), 0)
+
+    def with_kind(self, kind: str) -> Tests:
+        return self._by_kind.get(kind, 0)
+
+    def with_sharers(self, tests: Tests) -> Tests:
+        """Adds the later tests that share a live fixture or process with these."""
+        before = None
+        while before != tests:
+            before = tests
+            for sharers in self._sharers.values():
+                tests |= sharers & after_first(tests & sharers)
+        return tests
+
+    def _readers(self, label: str) -> Tests:
+        """The tests that could see the state that this label names."""
+        label = label.removeprefix("=")
+        kind, _, name = label.partition(":")
+        if label == EVERYTHING or (label.startswith("__") and label.endswith("__")):
+            return self.all
+        if kind == "fixture":
+            return self._sharers.get(label, 0)
+        if kind == "file":
+            folder = name.rpartition("/")[0] or "."
+            return (
+                self.with_note("read", name) | self.with_note("probe", name) | self.with_note("list", folder)
+            )
+        if "::" in label:
+            path, _, function = label.partition("::")
+            if not function:
+                return self._by_file.get(path, 0) | self.mentioning(
+                    path.removesuffix(".py").rpartition("/")[2]
+                )
+            outline = self._outlines.get(path)
+            units = outline.units_named(function) if outline else []
+            return self.reaching({unit.key: -1 for unit in units}) if units else self._by_file.get(path, 0)
+        return self.mentioning(label)
+
+    def mentioning(self, name: str) -> Tests:
+        """The tests that run a statement in which this word occurs."""
+        owner, private, suffix = name.partition("__")
+        word = re.compile(rf"\b{re.escape(private + suffix if owner.startswith('_') and suffix else name)}\b")
+        tests = 0
+        for outline in filter(None, map(self._outlines.get, self._by_file)):
+            for line in {outline.line_at(match.start()) for match in word.finditer(outline.text)}:
+                tests |= self.reaching(outline.reach(outline.statement_lines(line, line)))
+        return tests
+
+    @cached_property
+    def _flows(self) -> list[tuple[Tests, Tests]]:
+        """Writers and readers of each piece of state that passes between tests."""
+        flows = {
+            (writers, readers)
+            for label, writers in self._writers.items()
+            if not label.startswith("=") and (readers := self.readers(label) & after_first(writers))
+        }
+        return sorted(flows)
+
+    def with_feeders(self, tests: Tests) -> Tests:
+        """Adds the earlier tests whose left-over state these can see."""
+        return self._feeders(tests) if self._flows else tests
+
+    def _find_feeders(self, tests: Tests) -> Tests:
+        before = None
+        while before != tests:
+            before = tests
+            for writers, readers in self._flows:
+                tests |= writers & ((1 << (tests & readers).bit_length()) - 1)
+        return tests
+
+    def with_followers(self, tests: Tests) -> Tests:
+        """Adds the later tests that can see state which these leave."""
+        flows = (
+            (writers, self.readers(label)) for label, writers in self._writers.items() if writers & tests
+        )
+        return tests | union(readers & after_first(writers & tests) for writers, readers in flows)
+
+    def writers(self, label: str) -> Tests:
+        return self._writers.get(label, 0)
+
+    @cached_property
+    def entangled(self) -> Tests:
+        """Tests that have to keep their place in the order."""
+        return union(writers | readers for writers, readers in self._flows) | union(self._sharers.values())
+
+    @cached_property
+    def _uses_database_driver(self) -> bool:
+        return not DATABASE_DRIVERS.isdisjoint(self.libraries)
+
+    @property
+    def uses_services(self) -> bool:
+        return self._uses_database_driver or bool(self.with_note("env", "AUDIT_WORKER"))
+
+    @cached_property
+    def unsteady(self) -> Tests:
+        """Tests whose failure has to repeat before it counts."""
+        if self._uses_database_driver:
+            return self.all
+        return self.with_kind("uses") | self._where(self._mentions_chance_or_clock)
+
+    def _mentions_chance_or_clock(self, record: Record) -> bool:
+        outline = self._outlines.get(record.file)
+        return outline is not None and CHANCE_OR_CLOCK.search(outline.text_of_unit(record.own)) is not None
+
+    @cached_property
+    def unshareable(self) -> Tests:
+        """Tests that use a port, a file or a service that all workers have in common."""
+        if ("env", "AUDIT_WORKER") in self.collection.notes:
+            return 0
+        if uses_common_resource(self.collection) or (
+            self._uses_database_driver and "django" not in self.libraries
+        ):
+            return self.all
+        return self._where(uses_common_resource) & ~self.with_note("env", "AUDIT_WORKER")
+
+
+def uses_common_resource(record: Record) -> bool:
+    ports = record.noted("port")
+    writes_outside = any(path.startswith("/") for path in record.noted("write"))
+    return writes_outside or any(ports) or bool(record.noted("connect") and not ports)

@@ -1,0 +1,111 @@
+"""One run of tests in one process, as its event log tells it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from oracle_audit.engine.verdict import Fact, Outcome, TestResult
+from oracle_audit.worker.messages import PROCESS_KINDS, Event, Note
+from oracle_audit.worker.reach import Lines, merge
+from oracle_audit.worker.state import Leaks
+
+STARTUP = ""
+"""Stands for the test while none has started."""
+
+
+@dataclass
+class Trial:
+    process: int = 0
+    collected: list[str] | None = None
+    collection: dict[str, Any] | None = None
+    ran: list[str] = field(default_factory=list)
+    cpu_at_last_start: float = 0.0
+    closing: bool = False
+    failures: dict[str, TestResult] = field(default_factory=dict)
+    facts: dict[str, tuple[Fact, ...]] = field(default_factory=dict)
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)
+    notes: defaultdict[str, set[Note]] = field(default_factory=lambda: defaultdict(set))
+    child_writes: set[str] = field(default_factory=set)
+    extra_lines: defaultdict[str, Lines] = field(default_factory=lambda: defaultdict(dict))
+    """Run for a test by child processes and by the teardown of shared fixtures."""
+    created: list[str] = field(default_factory=list)
+    refused: bool = False
+    reports: list[Any] = field(default_factory=list)
+    summary: tuple[Any, ...] | None = None
+    leaks: Leaks = field(default_factory=dict)
+    called: set[tuple[str, str]] | None = None
+    """None if the process did not live to say."""
+    cannot_swap: bool = False
+    fault: str = ""
+    exit_status: int | None = None
+    hung: bool = False
+    output: str = ""
+
+    @property
+    def current(self) -> str:
+        return self.ran[-1] if self.ran else STARTUP
+
+    @property
+    def failure(self) -> TestResult | None:
+        return next((self.result(test) for test in self.failures), None)
+
+    @property
+    def all_notes(self) -> set[Note]:
+        return set().union(*self.notes.values())
+
+    @property
+    def started_processes(self) -> bool:
+        return any(("uses", kind) in notes for notes in self.notes.values() for kind in PROCESS_KINDS)
+
+    def result(self, test: str) -> TestResult:
+        result = self.failures.get(test) or TestResult(test, Outcome.SURVIVED)
+        return replace(result, facts=self.facts.get(test, ()))
+
+    def fail(self, outcome: Outcome, message: str) -> None:
+        self.failures.setdefault(self.current, TestResult(self.current, outcome, message))
+
+    def read(self, event: Event) -> None:
+        match event:
+            case ("test", name, cpu):
+                self.cpu_at_last_start = cpu
+                self.ran.append(name)
+            case ("note", kind, value, by_child):
+                self.notes[self.current].add((kind, value))
+                if by_child and kind == "write":
+                    self.child_writes.add(value)
+            case ("end", leaks, called, notes):
+                self.leaks, self.called = leaks, called
+                self.notes[self.current] |= notes
+            case ("failed", test, outcome, *details):
+                self.failures.setdefault(test, TestResult(test, Outcome(outcome), *details))
+            case ("closing", cpu):
+                self.closing, self.cpu_at_last_start = True, cpu
+            case ("process", process):
+                self.process = process
+            case ("facts", facts):
+                self.facts[self.current] = tuple(facts)
+            case ("recorded", record):
+                self.notes[self.current] |= record.pop("notes")
+                self.records[self.current] = record
+            case ("child-line", path, line):
+                merge(self.extra_lines[self.current], {path: 1 << line})
+            case ("teardown-lines", users, lines):
+                for user in users:
+                    merge(self.extra_lines[user], lines)
+            case ("collected", tests, collection):
+                self.collected, self.collection = tests, collection
+            case ("refused", action):
+                self.refused = True
+                self.fail(Outcome.CRASHED, f"stopped by the guard: {action}")
+            case ("created", path):
+                self.created.append(path)
+            case ("report", value):
+                self.reports.append(value)
+            case ("summary", *summary):
+                self.summary = tuple(summary)
+            case ("cannot-swap",):
+                self.cannot_swap = True
+            case ("fault", text):
+                self.fault = text
+            case ("exit", status):
+                self.exit_status = status

@@ -1,0 +1,101 @@
+"""Makes Hypothesis repeatable and cheap. This is the worker's only use of its private API."""
+
+import sys
+from random import Random
+from types import ModuleType
+from typing import Any
+
+from oracle_audit.worker.messages import Site
+from oracle_audit.worker.unpatched import os, path
+
+DEFAULT_SEED = 0
+
+
+class HypothesisAdapter:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.adapted = False
+        self.shrink = False
+        self.mutated: frozenset[str] = frozenset()
+
+    def adapt_if_loaded(self) -> None:
+        # `__all__` is the last thing that the package defines.
+        if not self.adapted and hasattr(sys.modules.get("hypothesis"), "__all__"):
+            self.adapted = True
+            self._override_settings()
+            self._fix_seed()
+            self._harvest_mutated_constants()
+
+    def _override_settings(self) -> None:
+        """On the class, so that it holds for state machines and for `@given` inside a test too."""
+        from hypothesis import HealthCheck, Phase, configuration, settings
+
+        configuration.set_hypothesis_home_dir(self._site["hypothesis"])
+        own_phases = vars(settings)["phases"].fget
+        every_check = tuple(HealthCheck)
+
+        def phases(instance: settings) -> tuple[Phase, ...]:
+            dropped = (Phase.reuse, Phase.explain, *(() if self.shrink else (Phase.shrink,)))
+            return tuple(phase for phase in own_phases(instance) if phase not in dropped)
+
+        overrides = {
+            "phases": property(phases),
+            "deadline": property(lambda _: None),
+            "database": property(lambda _: None),
+            "report_multiple_bugs": property(lambda _: False),
+            "suppress_health_check": property(lambda _: every_check),
+        }
+        for name, override in overrides.items():
+            type.__setattr__(settings, name, override)
+
+    def _fix_seed(self) -> None:
+        """As `--hypothesis-seed` does. A test's own `@seed` is kept; `derandomize` yields only to `--seed`."""
+        core: Any = sys.modules["hypothesis.core"]
+        choose, seed = core.get_random_for_wrapped_test, self._site["seed"]
+
+        def seeded(test: Any, wrapped: Any) -> Any:
+            derandomized = wrapped._hypothesis_internal_use_settings.derandomize
+            own = wrapped._hypothesis_internal_use_seed is not None
+            if own or (seed is None and (derandomized or core.global_force_seed is not None)):
+                return choose(test, wrapped)
+            wrapped._hypothesis_internal_use_generated_seed = None
+            return Random(DEFAULT_SEED if seed is None else seed)
+
+        core.get_random_for_wrapped_test = seeded
+
+    def _harvest_mutated_constants(self) -> None:
+        """Draws use literals from the source on disk, so plain pytest would see the mutant's."""
+        providers: Any = sys.modules["hypothesis.internal.conjecture.providers"]
+        cached = providers.constants_from_module
+
+        def harvest(module: ModuleType) -> Any:
+            is_mutated = path.realpath(module.__file__ or "") in self.mutated
+            return (cached.__wrapped__ if is_mutated else cached)(module)
+
+        providers.constants_from_module = harvest
+
+    def warm_up(self) -> None:
+        """Fills the caches that every fork would otherwise fill for itself."""
+        if not self.adapted:
+            return
+        from hypothesis.internal import charmap
+
+        providers: Any = sys.modules["hypothesis.internal.conjecture.providers"]
+        for module in list(sys.modules.values()):
+            file = getattr(module, "__file__", None)
+            if isinstance(file, str) and providers.is_local_module_file(file):
+                providers.constants_from_module(module)
+            else:
+                providers._seen_modules.add(id(module))
+        if os.access(charmap.charmap_file(), os.F_OK):
+            charmap.charmap()
+        if os.access(charmap.charmap_file("codec-utf-8"), os.F_OK):
+            charmap.intervals_from_codec("utf-8")
+
+    def failing_input(self, error: BaseException) -> str:
+        return "\n".join(map(str, getattr(error, "__notes__", ()))) if self.adapted else ""
+
+
+def forget_failing_examples(item: object) -> None:
+    """Else Hypothesis's plugin imports LibCST to suggest a patch, which takes longer than the test."""
+    vars(item).pop("_hypothesis_failing_examples", None)

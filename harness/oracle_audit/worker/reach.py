@@ -1,0 +1,159 @@
+"""Which of the project's lines run (for the baseline), and which of its functions (for a mutant)."""
+
+import ctypes
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+from oracle_audit.worker.events import EventLog
+
+Lines = dict[str, int]
+"""For each file, a bit for each line that ran."""
+
+# Ids 0 to 2 and 5 are reserved for debuggers, coverage, profilers and optimisers; Hypothesis takes 3.
+TOOL = 4
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested(constant)
+
+
+def merge(into: Lines, lines: Lines) -> None:
+    for name, mask in lines.items():
+        into[name] = into.get(name, 0) | mask
+
+
+class _Tracer:
+    def __init__(self, relative: Callable[[str], str | None], log: EventLog) -> None:
+        self._relative, self._log = relative, log
+        self._seen: defaultdict[str, set[int]] = defaultdict(set)
+        self._codes: list[CodeType] = []
+        self.tracing = False
+        self.is_child = False
+
+    def register(self, code: CodeType) -> None:
+        if self._relative(code.co_filename) is not None:
+            for each in nested(code):
+                self._codes.append(each)
+                self._prepare(each)
+
+    def take_lines(self) -> Lines:
+        lines: Lines = {}
+        seen, self._seen = self._seen, defaultdict(set)
+        for filename, numbers in list(seen.items()):
+            if (name := self._relative(filename)) is not None:
+                merge(lines, {name: sum(1 << number for number in tuple(numbers) if number)})
+        return lines
+
+    def _first_seen_in_child(self, filename: str, line: int) -> None:
+        if line and line not in self._seen[filename]:
+            self._log.emit("child-line", self._relative(filename), line)
+
+    def _functions(self, codes: list[CodeType]) -> set[tuple[str | None, str]]:
+        return {(self._relative(code.co_filename), code.co_qualname) for code in codes}
+
+    def _prepare(self, code: CodeType) -> None:
+        raise NotImplementedError
+
+
+if sys.version_info >= (3, 12):
+    monitoring = sys.monitoring
+
+    class Tracer(_Tracer):
+        """Each event switches itself off, so hot code runs at full speed."""
+
+        def __init__(self, relative: Callable[[str], str | None], log: EventLog) -> None:
+            super().__init__(relative, log)
+            self._started: list[CodeType] = []
+            monitoring.use_tool_id(TOOL, "oracle-audit")
+            monitoring.register_callback(TOOL, monitoring.events.LINE, self._line)
+            monitoring.register_callback(TOOL, monitoring.events.PY_START, self._start)
+
+        def _prepare(self, code: CodeType) -> None:
+            events = monitoring.events
+            monitoring.set_local_events(TOOL, code, events.LINE if self.tracing else events.PY_START)
+
+        def _line(self, code: CodeType, line: int) -> object:
+            if self.is_child:
+                self._first_seen_in_child(code.co_filename, line)
+            self._seen[code.co_filename].add(line)
+            return monitoring.DISABLE
+
+        def _start(self, code: CodeType, offset: int) -> object:
+            self._started.append(code)
+            return monitoring.DISABLE
+
+        def trace(self, on: bool) -> None:
+            if on != self.tracing:
+                self.tracing = on
+                for code in self._codes:
+                    self._prepare(code)
+                monitoring.restart_events()
+
+        def take_lines(self) -> Lines:
+            lines = super().take_lines()
+            monitoring.restart_events()
+            return lines
+
+        def was_displaced(self) -> bool:
+            return False
+
+        def called(self) -> set[tuple[str | None, str]]:
+            """The file and name of each function that has run while tracing was off."""
+            return self._functions(self._started)
+
+else:
+    # Python 3.11 counts each code object's calls up from -8, to know when to specialise it. Reading that
+    # field costs a mutant nothing, where a profile function would double its time.
+    WARMUP_OFFSET = 52
+    COLD = -8
+
+    class Tracer(_Tracer):
+        def __init__(self, relative: Callable[[str], str | None], log: EventLog) -> None:
+            super().__init__(relative, log)
+            self._warmups: list[ctypes.c_short] = []
+            self._hook = self._call
+
+        def _prepare(self, code: CodeType) -> None:
+            self._warmups.append(ctypes.c_short.from_address(id(code) + WARMUP_OFFSET))
+
+        def _call(self, frame: FrameType, event: str, argument: object) -> Any:
+            # Not `f_code`, whose every read raises an audit event: most frames are not the project's.
+            filename = frame.f_globals.get("__file__")
+            if type(filename) is str and "/site-packages/" in filename:
+                return None
+            filename = frame.f_code.co_filename
+            if self._relative(filename) is None:
+                return None
+
+            def step(frame: FrameType, event: str, argument: object) -> Any:
+                if self.is_child and event == "line":
+                    self._first_seen_in_child(filename, frame.f_lineno)
+                if event == "line":
+                    self._seen[filename].add(frame.f_lineno)
+                return step
+
+            return step
+
+        def trace(self, on: bool) -> None:
+            if on != self.tracing:
+                self.tracing = on
+                sys.settrace(self._hook if on else None)
+                threading.settrace(self._hook if on else None)
+
+        def was_displaced(self) -> bool:
+            """A debugger, or a RecursionError inside our function, ends tracing. This resumes it."""
+            displaced = self.tracing and sys.gettrace() is not self._hook
+            if displaced:
+                sys.settrace(self._hook)
+            return displaced
+
+        def called(self) -> set[tuple[str | None, str]]:
+            counted = zip(self._codes, self._warmups, strict=False)
+            return self._functions([code for code, warmup in counted if warmup.value != COLD])

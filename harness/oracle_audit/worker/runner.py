@@ -1,0 +1,108 @@
+"""Runs an order's tests through pytest, and reports on them."""
+
+import sys
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import pytest
+
+from oracle_audit.worker import failures, pytest_internals
+from oracle_audit.worker.hypothesis_internals import HypothesisAdapter, forget_failing_examples
+from oracle_audit.worker.instruments import Instruments
+from oracle_audit.worker.recorder import Recorder
+from oracle_audit.worker.state import Leaks, StateWatch, combine
+from oracle_audit.worker.unpatched import cpu_clock, wall_clock
+
+KIT_JOURNAL = "oracle_audit.kit.journal"
+REFERENCES_PER_CHECK = 20_000
+"""A project with more state than this is checked for leaks less often than after every test."""
+
+Test = tuple[str, pytest.Item]
+
+
+class Runner:
+    """A pytest plugin."""
+
+    def __init__(self, instruments: Instruments, hypothesis: HypothesisAdapter) -> None:
+        self._instruments, self._hypothesis = instruments, hypothesis
+        self.lean = True
+        self.leaks: Leaks = {}
+        self._test = ""
+        self._failed = self._skipped = False
+        self._error: BaseException | None = None
+
+    def run(
+        self, tests: Sequence[Test], keep_going: bool, watch: StateWatch | None, recorder: Recorder | None
+    ) -> bool:
+        """Whether they all passed."""
+        emit, passed = self._instruments.log.emit, True
+        stride = 1 + watch.size // REFERENCES_PER_CHECK if watch else 0
+        for position, (name, item) in enumerate(tests, start=1):
+            following = tests[position][1] if position < len(tests) else None
+            started, cpu_started = wall_clock(), cpu_clock()
+            emit("test", name, cpu_started)
+            if recorder:
+                recorder.begin(name)
+            passed &= self.run_one(name, item, following)
+            if facts := _drain_journal():
+                emit("facts", facts)
+            if recorder:
+                times = {"seconds": wall_clock() - started, "cpu_seconds": cpu_clock() - cpu_started}
+                leaks = watch.check() if watch else {}
+                emit(
+                    "recorded", {**recorder.finish(), **times, "skipped": self._skipped, "leaks": list(leaks)}
+                )
+            elif watch and passed and (position % stride == 0 or following is None):
+                combine(self.leaks, watch.check())
+            if not (passed or keep_going):
+                break
+        return passed
+
+    def run_one(self, name: str, item: pytest.Item, following: pytest.Item | None) -> bool:
+        self._test, self._failed, self._skipped = name, False, False
+        self._hypothesis.adapt_if_loaded()
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except (KeyboardInterrupt, pytest.exit.Exception) as error:
+            self.fail("call", error)
+        return not self._failed
+
+    def fail(self, phase: str, error: BaseException | None, text: str = "") -> None:
+        if self._failed:
+            return
+        self._failed = True
+        details = (failures.printable(text[-failures.MAX_MESSAGE :]), "", "")
+        if error is not None:
+            details = (
+                failures.message_of(error),
+                failures.location_of(error, self._instruments.footprint.relative),
+                failures.printable(self._hypothesis.failing_input(error)),
+            )
+        self._instruments.log.emit("failed", self._test, failures.outcome_of(phase, error), *details)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        if self.lean:
+            pytest_internals.skip_assertion_diffs()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        report = yield
+        # unittest's failures reach `call` only inside this hook.
+        self._error = call.excinfo.value if call.excinfo else None
+        if self._error is not None:
+            forget_failing_examples(item)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        error, self._error = self._error, None
+        if report.failed:
+            self.fail(report.when, error, "" if error else str(report.longrepr))
+        self._skipped |= report.skipped
+
+
+def _drain_journal() -> list[Any]:
+    journal = sys.modules.get(KIT_JOURNAL)
+    return list(journal.drain()) if journal else []

@@ -1,0 +1,153 @@
+"""A server takes pytest as far as its stage says, and then forks once for each order."""
+
+import atexit
+import gc
+import resource
+import stat
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from oracle_audit.worker import processes
+from oracle_audit.worker.instruments import Instruments
+from oracle_audit.worker.messages import Order, Stage, receive, send
+from oracle_audit.worker.unpatched import os
+
+MAX_FILE_BYTES = 512 << 20
+"""Caps captured output too, since pytest keeps that in a file."""
+
+
+class Server:
+    def __init__(self, instruments: Instruments, stage: Stage | None = None, channel: int = -1) -> None:
+        self.instruments = instruments
+        self.stage = stage or Stage(kind="bare", paths=[], trace=False)
+        self._channel = channel
+        self.order: Order | None = None
+        """Set in a fork."""
+        self.owns_session = self.stage["kind"] == "bare"
+        """Whether pytest starts and ends in the fork, which then shares nothing with others."""
+        self._inherited = _open_descriptors()
+
+    def run(self) -> NoReturn:
+        instruments, site = self.instruments, self.instruments.site
+        processes.adopt_orphans(site["without"])
+        send(self._channel, os.getpid())
+        if self.stage["kind"] == "bare":
+            if self.serve().get("fresh"):
+                instruments.hand_over()
+                command = [*sys.orig_argv[:-2], "fresh", sys.orig_argv[-1]]
+                os.execve(sys.executable, command, {**os.environ, **instruments.order.get("environment", {})})
+        elif self.stage["kind"] == "paused":
+            instruments.footprint.on_read = self._pause_before_loading
+        instruments.trace(self.stage["trace"] or instruments.tracer.tracing)
+        self._run_pytest()
+
+    def run_fresh(self) -> NoReturn:
+        self.order = self.instruments.take_over()
+        self.instruments.obey(self.order)
+        self._run_pytest()
+
+    def _run_pytest(self) -> NoReturn:
+        self.instruments.install()
+        from oracle_audit.worker.session import Session
+
+        self.instruments.redirect.hide_own_modules()
+        status = Session(self).run()
+        self.instruments.log.emit("exit", status)
+        sys.exit(status)
+
+    def _pause_before_loading(self, location: str) -> None:
+        footprint = self.instruments.footprint
+        if location.endswith(".py") and footprint.relative(location) in self.stage["paths"]:
+            self.serve()
+
+    def serve(self, on_briefing: Callable[[], None] = lambda: None, hazard: str = "") -> Order:
+        """Returns in each fork. The server itself never returns."""
+        instruments = self.instruments
+        instruments.footprint.on_read = None
+        hazard = hazard or self._find_hazard()
+        send(self._channel, hazard)
+        offsets = self._file_offsets()
+        gc.freeze()
+        while True:
+            try:
+                briefing, order = receive(self._channel)
+            except EOFError:
+                os._exit(0)
+            if briefing is not None:
+                instruments.briefing = briefing
+                on_briefing()
+                gc.freeze()
+            for descriptor, (offset, size) in offsets.items():
+                if size is not None:
+                    os.ftruncate(descriptor, size)
+                os.lseek(descriptor, offset, os.SEEK_SET)
+            instruments.forking_for_order = True
+            with warnings.catch_warnings(action="ignore"):  # Native threads, such as numpy's, draw a warning.
+                child = os.fork()
+            instruments.forking_for_order = False
+            if child == 0:
+                return self._become_fork(order)
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            processes.reap()
+            send(self._channel, (status, processes.has_children()))
+
+    def _become_fork(self, order: Order) -> Order:
+        os.close(self._channel)
+        os.setsid()
+        self.instruments.log.emit("process", os.getpid())
+        # The server's exit hooks clean up things that later forks still need.
+        atexit._clear()
+        if not order.get("unguarded"):
+            _lower_limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
+        _lower_limit(resource.RLIMIT_CORE, 0)
+        if order.get("mutated"):
+            sys.dont_write_bytecode = True
+        self.order = order
+        self.instruments.footprint.take()
+        self.instruments.obey(order)
+        return order
+
+    def _find_hazard(self) -> str:
+        """Why forks of this process would not behave as a new one does."""
+        if threading.active_count() > 1:
+            return "a thread is running"
+        if hasattr(os, "waitid") and processes.has_children():
+            return "a child process is running"
+        for descriptor in _open_descriptors() - self._inherited:
+            mode = os.fstat(descriptor).st_mode
+            if stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode):
+                return "a socket or pipe is open"
+        return ""
+
+    def _file_offsets(self) -> dict[int, tuple[int, int | None]]:
+        """Forks share each open file's position, and the content of unnamed ones, such as pytest's captures."""
+        offsets = {}
+        for descriptor in _open_descriptors() - self._inherited:
+            status = os.fstat(descriptor)
+            if stat.S_ISREG(status.st_mode):
+                size = None
+                with suppress(OSError):
+                    if not status.st_nlink:
+                        os.ftruncate(descriptor, status.st_size)
+                        size = status.st_size
+                offsets[descriptor] = (os.lseek(descriptor, 0, os.SEEK_CUR), size)
+        return offsets
+
+
+def _lower_limit(limit: int, value: int) -> None:
+    soft, hard = resource.getrlimit(limit)
+    if soft == resource.RLIM_INFINITY or value < soft:
+        resource.setrlimit(limit, (value, hard))
+
+
+def _open_descriptors() -> set[int]:
+    found = set()
+    for name in os.listdir("/dev/fd"):
+        with suppress(OSError):  # The listing's own descriptor is closed by now.
+            os.fstat(int(name))
+            found.add(int(name))
+    return found

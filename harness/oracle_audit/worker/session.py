@@ -1,0 +1,258 @@
+"""The pytest session of a worker: it collects, becomes a server if it has no order yet, and obeys."""
+
+import atexit
+import importlib
+import resource
+import sys
+import threading
+import traceback
+from collections import Counter
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import pytest
+
+from oracle_audit.worker import django_databases, failures, plugins, pytest_internals, warmup
+from oracle_audit.worker.hypothesis_internals import HypothesisAdapter
+from oracle_audit.worker.lab import Lab
+from oracle_audit.worker.messages import Order
+from oracle_audit.worker.reach import nested
+from oracle_audit.worker.recorder import Recorder
+from oracle_audit.worker.runner import Runner, Test
+from oracle_audit.worker.state import StateWatch
+from oracle_audit.worker.swap import CannotSwap, LiveFunctions
+from oracle_audit.worker.unpatched import cpu_clock, is_installed, os, path
+
+if TYPE_CHECKING:
+    from oracle_audit.worker.server import Server
+
+CLOSING_HOOKS = ("pytest_sessionfinish", "pytest_unconfigure", "pytest_terminal_summary")
+WAYS_TO_FAIL = frozenset({"exitstatus", "testsfailed", "exit", "fail", "AssertionError"})
+
+
+class Session:
+    """A pytest plugin."""
+
+    def __init__(self, server: "Server") -> None:
+        self._server, self._instruments = server, server.instruments
+        self._site, self._emit = server.instruments.site, server.instruments.log.emit
+        self._hypothesis = HypothesisAdapter(self._site)
+        self._runner = Runner(self._instruments, self._hypothesis)
+        self._watch: StateWatch | None = None
+        self._functions: LiveFunctions | None = None
+        self._has_collection_errors = False
+
+    def run(self) -> int:
+        order = self._server.order or {}
+        arguments = order.get("arguments", self._site["arguments"])
+        self._runner.lean = not order.get("fresh")
+        self._hypothesis.shrink = "arguments" in order
+        sys.argv[:] = [path.join(path.dirname(pytest.__file__), "__main__.py"), *arguments]
+        footprint, register = self._instruments.footprint, self._instruments.tracer.register
+
+        def on_code(code: CodeType) -> None:
+            register(code)
+            if code.co_name == "<module>" and code.co_filename.startswith("<"):
+                self._hypothesis.adapt_if_loaded()  # `@given` compiles a wrapper, even inside a test.
+
+        footprint.on_code = on_code
+        return int(pytest.main(list(arguments), plugins=[self, self._runner]))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+        plugins.settle(early_config.known_args_namespace, self._site)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
+        plugins.settle(config.option, self._site)
+        return (yield)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if self._runner.lean:
+            pytest_internals.skip_rendering(session.config)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        files = (self._server.order or {}).get("files")
+        if files is None:
+            return None
+        name = path.relpath(collection_path, self._site["root"])
+        return None if any(file == name or file.startswith(name + "/") for file in files) else True
+
+    def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any], report: object) -> None:
+        if isinstance(node, pytest.Collector) and call.excinfo is not None:
+            self._has_collection_errors = True
+            error = call.excinfo.value
+            cause = (error.__cause__ if isinstance(error, node.CollectError) else None) or error
+            place = failures.location_of(cause, self._instruments.footprint.relative)
+            self._emit("failed", node.nodeid, "setup-failed", failures.message_of(cause), place, "")
+            if self._server.order is not None and not self._server.owns_session:
+                self._leave()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if self._has_collection_errors:
+            return True
+        self._hypothesis.adapt_if_loaded()
+        django_databases.separate(self._site, session.config.option)
+        tests = self._name_tests(session.items)
+        is_traced = self._instruments.tracer.tracing
+        self._emit(
+            "collected", [name for name, _ in tests], self._describe(session, tests) if is_traced else None
+        )
+        order = self._server.order or self._serve()
+        try:
+            self._obey(order, session, tests)
+        except BaseException:
+            self._emit("fault", traceback.format_exc())
+            os._exit(1)
+        if not self._server.owns_session:
+            self._leave()
+        return True
+
+    def _serve(self) -> Order:
+        self._instruments.trace(False)
+        relative = self._instruments.footprint.relative
+        self._functions = LiveFunctions(relative)
+        self._watch = StateWatch(relative)
+        return self._server.serve(self._warm_up)
+
+    def _warm_up(self) -> None:
+        briefing = self._instruments.briefing
+        assert briefing is not None
+        warmup.warm_up(briefing["late_imports"])
+        self._hypothesis.adapt_if_loaded()
+        self._hypothesis.warm_up()
+        if self._watch is not None:
+            self._watch.check()
+
+    def _name_tests(self, items: list[pytest.Item]) -> list[Test]:
+        """Names that are unique, and the same in every workspace."""
+        counts: Counter[str] = Counter()
+        tests = []
+        for item in items:
+            name = item.nodeid
+            for real, copy in self._site["redirects"][:1]:
+                name = name.replace(copy, real)
+            counts[name] += 1
+            tests.append((name if counts[name] == 1 else f"{name} #{counts[name]}", item))
+        return tests
+
+    def _describe(self, session: pytest.Session, tests: list[Test]) -> dict[str, Any]:
+        instruments = self._instruments
+        lines, notes = instruments.tracer.take_lines(), instruments.footprint.take()
+        instruments.trace(False)
+        relative = instruments.footprint.relative
+        places = {}
+        for name, item in tests:
+            file, line, _ = item.reportinfo()
+            own = (relative(str(file)), (line or 0) + 1 if isinstance(item, pytest.Function) else None)
+            places[name] = (path.relpath(item.path, self._site["root"]), *own)
+        instruments.trace(self._server.order is not None)
+        return {
+            "lines": lines,
+            "notes": notes,
+            "places": places,
+            "libraries": _library_files(),
+            "judges_at_exit": self._judges_at_exit(session.config),
+        }
+
+    def _judges_at_exit(self, config: pytest.Config) -> bool:
+        """Whether one of the project's hooks can fail the run after the last test."""
+        for name in CLOSING_HOOKS:
+            for hook in getattr(config.hook, name).get_hookimpls():
+                code = getattr(hook.function, "__code__", None)
+                if code is not None and self._instruments.footprint.relative(code.co_filename) is not None:
+                    if any(WAYS_TO_FAIL & set(each.co_names) for each in nested(code)):
+                        return True
+        return False
+
+    def _obey(self, order: Order, session: pytest.Session, tests: list[Test]) -> None:
+        instruments, root = self._instruments, self._site["root"]
+        self._hypothesis.mutated = frozenset(path.join(root, name) for name in order.get("mutated", ()))
+        if "task" in order:
+            return self._perform(*order["task"], dict(tests))
+        if swaps := order.get("swaps"):
+            assert self._functions is not None
+            try:
+                self._functions.prepare(swaps).apply()
+            except CannotSwap:
+                return self._emit("cannot-swap")
+        watch, recorder = self._watch if order.get("watch") else None, None
+        if order.get("watch") and watch is None:
+            watch = StateWatch(instruments.footprint.relative)
+        if order.get("trace") and watch is not None:
+            recorder = Recorder(instruments, watch)
+            session.config.pluginmanager.register(recorder)
+        modules = set(sys.modules) if recorder else set()
+        passed = self._runner.run(self._select(order, tests), order.get("keep_going", False), watch, recorder)
+        self._emit("closing", cpu_clock())
+        with suppress(BaseException):  # Only after a failure is anything left, and that has been reported.
+            pytest_internals.tear_down_everything(session)
+        if passed and not self._server.owns_session:
+            self._close_as_pytest_would(session.config)
+        if recorder:
+            self._emit("summary", warmup.late_imports(modules), _library_files(), _peak_memory())
+        return None
+
+    def _select(self, order: Order, tests: list[Test]) -> list[Test]:
+        if "tests" not in order:
+            return tests
+        by_name, briefing = dict(tests), self._instruments.briefing
+        chosen = [(name, by_name[name]) for name in order["tests"] if name in by_name]
+        if order.get("with_new_tests") and briefing is not None:
+            chosen += [(name, item) for name, item in tests if name not in briefing["known"]]
+        return chosen
+
+    def _close_as_pytest_would(self, config: pytest.Config) -> None:
+        try:
+            pytest_internals.raise_late_unraisables(config)
+        except Exception as error:
+            self._runner.fail("call", error)
+        # A thread that never ends keeps plain pytest from exiting.
+        threading._shutdown()  # type: ignore[attr-defined]
+
+    def _perform(self, entry: str, payload: Any, tests: dict[str, pytest.Item]) -> None:
+        self._functions = self._functions or LiveFunctions(self._instruments.footprint.relative)
+        self._instruments.redirect.show_own_modules()
+        module, _, function = entry.partition(":")
+        lab = Lab(self._instruments, self._runner, tests, self._functions)
+        getattr(importlib.import_module(module), function)(lab, payload)
+
+    def pytest_unconfigure(self) -> None:
+        if self._server.order is not None:
+            self._report_end()
+
+    def _report_end(self) -> None:
+        instruments = self._instruments
+        called = set() if instruments.tracer.tracing else instruments.tracer.called()
+        self._emit("end", self._runner.leaks, called, instruments.footprint.take())
+
+    def _leave(self) -> NoReturn:
+        """The session belongs to the server, so its closing hooks must not run here."""
+        atexit._run_exitfuncs()
+        self._report_end()
+        os._exit(0)
+
+
+def _library_files() -> dict[str, str]:
+    files = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items())}
+    return {
+        name: file
+        for name, file in files.items()
+        if isinstance(file, str)
+        and is_installed(file)
+        and name.partition(".")[0] not in sys.stdlib_module_names
+    }
+
+
+def _peak_memory() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * max(
+        resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )

@@ -1,0 +1,297 @@
+"""Notices state that a test leaves behind, through which a later test could feel a mutant.
+
+Everything that the project's modules can reach is listed once. A check then compares, in bulk and by
+identity, what each container holds. A change is reported as labels that say who can read it:
+
+    name             code that mentions this global, attribute or fixture
+    path::function   code in this function (its closure or defaults changed); `path::` is the whole file
+    *                anything (the working directory, the environment, the locale)
+
+A label that starts with `=` is a `functools` cache, whose content no correct test depends on.
+"""
+
+import gc
+import locale
+import random
+import sys
+import types
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from operator import is_
+from os import environ
+from typing import Any
+
+from oracle_audit.worker.unpatched import os
+
+Leaks = dict[str, int | None]
+"""Each label with a digest of the new content; None if it is too big to digest."""
+
+CHUNK = 64
+MAX_CONTAINERS = 300_000
+MAX_DIGESTED = 20_000
+MAX_BUFFER_BYTES = 1 << 20
+EVERYTHING = "*"
+
+ATOMS = frozenset({str, bytes, int, float, complex, bool, type(None), range, type(Ellipsis)})
+OPAQUE = (types.ModuleType, types.CodeType, types.FrameType, types.TracebackType)
+FROZEN = frozenset(
+    {tuple, frozenset, types.MethodType, types.BuiltinFunctionType, property, staticmethod, classmethod}
+)
+NOT_THE_PROJECTS = frozenset(
+    {"_pytest", "pluggy", "hypothesis", "typing", "_abc", "re", "__future__", "logging"}
+)
+HOLDS_PARAMETERS = "_pytest.mark.structures"
+BOOKKEEPING = ("__", "_hypothesis", "_class_cleanups", "_classSetupFailed", "tearDown_exceptions")
+CACHE = type(lru_cache(len))
+
+# State that the garbage collector cannot see, by the name of its type.
+PROBES: dict[str, Callable[[Any], object]] = {
+    "count": repr,
+    "Random": lambda source: hash(random.Random.getstate(source)),
+    "bytearray": lambda buffer: hash(bytes(buffer[:MAX_BUFFER_BYTES])),
+    "array": lambda buffer: hash(bytes(buffer[:MAX_BUFFER_BYTES])),
+    "ndarray": lambda array: hash(array.flat[: MAX_BUFFER_BYTES // 8].tobytes()),
+    "StringIO": lambda stream: (stream.getvalue(), stream.tell()),
+    "BytesIO": lambda stream: (stream.getvalue(), stream.tell()),
+    "Connection": lambda connection: connection.total_changes,
+    "ContextVar": lambda variable: id(variable.get(None)),
+    "Logger": lambda logger: (logger.level, logger.disabled, logger.propagate, len(logger.handlers)),
+    "lock": lambda lock: lock.locked(),
+    "cycle": lambda cycle: repr(gc.get_referents(cycle)),
+    **dict.fromkeys(("list_iterator", "tuple_iterator", "range_iterator"), lambda it: it.__length_hint__()),
+}
+
+
+def is_immutable(value: object) -> bool:
+    if type(value) in (tuple, frozenset):
+        return all(map(is_immutable, gc.get_referents(value)))
+    return type(value) in ATOMS
+
+
+class StateWatch:
+    def __init__(self, relative: Callable[[str], str | None]) -> None:
+        self._relative = relative
+        self._objects: dict[int, object] = {}
+        self._holders: defaultdict[int, list[int | str]] = defaultdict(list)
+        self._namespaces: dict[int, dict[str, Any]] = {}
+        self._chunks: list[tuple[list[Any], list[list[object]], list[object]]] = []
+        self._probed: list[list[Any]] = []
+        self._modules: set[str] = set()
+        self._module_count = 0
+        self._process = _process_state()
+        self.size = 0
+        self._add_new_modules()
+
+    def add(self, label: str, value: object) -> None:
+        self._walk([(label, value)])
+
+    def check(self) -> Leaks:
+        """What has changed since the last check."""
+        leaks: Leaks = {}
+        for index in range(len(self._chunks)):
+            containers, contents, flat = self._chunks[index]
+            now = gc.get_referents(*containers)
+            if len(now) != len(flat) or not all(map(is_, now, flat)):
+                self._compare(containers, contents, leaks)
+                flat[:] = now
+        for probed in self._probed:
+            target, probe, before = probed
+            if (value := _try(probe, target)) != before:
+                probed[2] = value
+                _record(leaks, self._labels(target), hash(value))
+        if (process := _process_state()) != self._process:
+            self._process = process
+            leaks[EVERYTHING] = None
+        leaks.update((f"={name}::", None) for name in self._add_new_modules())
+        return leaks
+
+    def _compare(self, containers: list[Any], contents: list[list[object]], leaks: Leaks) -> None:
+        for index, container in enumerate(containers):
+            now, before = gc.get_referents(container), contents[index]
+            if len(now) == len(before) and all(map(is_, now, before)):
+                continue
+            contents[index] = now
+            if (names := self._namespaces.get(id(container))) is None:
+                _record(leaks, self._labels(container), self._digest(container))
+                kept = set(map(id, before))
+                self._walk((id(container), each) for each in now if id(each) not in kept)
+                continue
+            self._namespaces[id(container)] = dict(container)
+            for name in names.keys() | container.keys():
+                value = container.get(name, self)
+                if value is names.get(name, self) or type(name) is not str:
+                    continue
+                if name in names or not (name.startswith(BOOKKEEPING) or type(value) is types.ModuleType):
+                    _record(leaks, [name], None if value is self else self._digest(value))
+                    self._walk([(name, value)] if value is not self else [])
+
+    def _add_new_modules(self) -> list[str]:
+        if len(sys.modules) == self._module_count:
+            return []
+        self._module_count = len(sys.modules)
+        added = []
+        for name, module in list(sys.modules.items()):
+            if name not in self._modules and isinstance(module, types.ModuleType):
+                self._modules.add(name)
+                if (file := self._file_of(module)) is not None:
+                    added.append(file)
+                    self._walk(self._namespace(_attributes(module)))
+        return added
+
+    def _file_of(self, module: object) -> str | None:
+        file = _attributes(module).get("__file__")
+        return self._relative(file) if isinstance(file, str) else None
+
+    def _is_project_class(self, kind: type) -> bool:
+        module = _attributes(kind).get("__module__")
+        return isinstance(module, str) and self._file_of(sys.modules.get(module)) is not None
+
+    def _namespace(self, names: dict[str, Any]) -> list[tuple[int | str, object]]:
+        if id(names) in self._namespaces:
+            return []
+        self._namespaces[id(names)] = dict(names)
+        self._objects[id(names)] = names
+        self._watch(names)
+        skipped = ("__builtins__", "__spec__", "__loader__", "__annotations__", "@")
+        return [
+            (name, value)
+            for name, value in names.items()
+            if type(name) is str and not name.startswith(skipped)
+        ]
+
+    def _walk(self, edges: Iterable[tuple[int | str, object]]) -> None:
+        pending = deque(edges)
+        while pending and len(self._objects) < MAX_CONTAINERS:
+            holder, value = pending.popleft()
+            if type(value) in ATOMS:
+                continue
+            identity = id(value)
+            self._holders[identity].append(holder)
+            if identity not in self._objects:
+                self._objects[identity] = value
+                pending.extend(self._enter(value, identity))
+
+    def _enter(self, value: Any, identity: int) -> Iterable[tuple[int | str, object]]:
+        kind = type(value)
+        if issubclass(kind, type):
+            return self._namespace(_attributes(value)) if self._is_project_class(value) else ()
+        if kind is types.ModuleType and value is not sys and self._file_of(value) is None:
+            self._namespace(vars(value))  # Another library's module: only a name that is rebound counts.
+        if kind is types.FunctionType:
+            if (file := self._relative(value.__code__.co_filename)) is not None:
+                self._holders[identity].append(f"{file}::{value.__code__.co_qualname}")
+            elif "__wrapped__" not in value.__dict__:
+                return ()
+        elif (probe := PROBES.get(kind.__name__)) and (state := _try(probe, value)) is not None:
+            self._probed.append([value, probe, state])
+            return ()
+        elif _is_foreign(kind):
+            return ()
+        elif kind not in FROZEN:
+            _attributes(value)  # Creating an instance's `__dict__` later would look like a change.
+            self._watch(value)
+        return [(identity, part) for part in _parts(value)]
+
+    def _watch(self, container: object) -> None:
+        if not self._chunks or len(self._chunks[-1][0]) == CHUNK:
+            self._chunks.append(([], [], []))
+        containers, contents, flat = self._chunks[-1]
+        containers.append(container)
+        contents.append(gc.get_referents(container))
+        flat += contents[-1]
+        self.size += len(contents[-1]) + 1
+
+    def _labels(self, changed: object) -> Iterator[str]:
+        seen, pending = {id(changed)}, [(id(changed), "")]
+        while pending:
+            identity, prefix = pending.pop()
+            if type(self._objects.get(identity)) is CACHE:
+                prefix = "="
+            for holder in self._holders.get(identity, ()):
+                if isinstance(holder, str):
+                    yield prefix + holder
+                elif holder not in seen:
+                    seen.add(holder)
+                    pending.append((holder, prefix))
+
+    def _digest(self, value: object) -> int | None:
+        words: list[object] = []
+        seen: set[int] = set()
+        pending = [value]
+        while pending:
+            if len(words) + len(pending) > MAX_DIGESTED:
+                return None
+            each: Any = pending.pop()
+            kind = type(each)
+            if kind in ATOMS:
+                words.append((kind.__name__, hex(each) if kind is int else repr(each)))
+            elif issubclass(kind, type) or kind in (types.FunctionType, types.BuiltinFunctionType):
+                words.append(each.__qualname__)
+                pending += _parts(each) if kind is types.FunctionType and id(each) not in seen else ()
+                seen.add(id(each))
+            elif kind.__name__ in PROBES or _is_foreign(kind) or not (parts := _parts(each)):
+                words.append(_try(PROBES.get(kind.__name__, repr), each))
+            elif id(each) not in seen:
+                seen.add(id(each))
+                words.append((kind.__name__, len(parts)))
+                pending += [*parts, *(dict.keys(each) if isinstance(each, dict) else ())]
+        return hash(tuple(words))
+
+
+def _parts(value: Any) -> list[object]:
+    if type(value) is types.FunctionType:
+        return [value.__dict__, value.__defaults__, value.__kwdefaults__, value.__closure__]
+    return gc.get_referents(value)
+
+
+def _attributes(value: object) -> dict[str, Any]:
+    """The real attribute dictionary, found without running any of the object's own code."""
+    try:
+        names = (type if issubclass(type(value), type) else object).__getattribute__(value, "__dict__")  # type: ignore[arg-type]
+    except Exception:
+        return {}
+    found = gc.get_referents(names)[0] if type(names) is types.MappingProxyType else names
+    return found if type(found) is dict else {}
+
+
+def _is_foreign(kind: type) -> bool:
+    module = kind.__module__
+    if issubclass(kind, OPAQUE) or not isinstance(module, str):
+        return True
+    return (
+        (module.partition(".")[0] in NOT_THE_PROJECTS and module != HOLDS_PARAMETERS) or kind is type(environ)
+    )
+
+
+def _try(probe: Callable[[Any], object], target: object) -> object:
+    with suppress(Exception):
+        return probe(target)
+    return None
+
+
+def _record(leaks: Leaks, labels: Iterable[str], digest: int | None) -> None:
+    combine(leaks, dict.fromkeys(labels, digest))
+
+
+def combine(leaks: Leaks, more: Leaks) -> None:
+    for label, digest in more.items():
+        before = leaks.get(label, 0)
+        leaks[label] = None if digest is None or before is None else before + digest
+
+
+_set_locale = locale.setlocale
+
+
+def _process_state() -> tuple[object, ...]:
+    logging, decimal = sys.modules.get("logging"), sys.modules.get("decimal")
+    return (
+        _try(lambda _: os.getcwd(), None),
+        dict(vars(environ)["_data"]),
+        list(sys.path),
+        _set_locale(locale.LC_ALL),
+        sys.getrecursionlimit(),
+        logging and (logging.root.level, logging.root.manager.disable),
+        decimal and _try(lambda module: (module.getcontext().prec, module.getcontext().rounding), decimal),
+    )
