@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from oracle_audit import __version__
 from oracle_audit.campaigns.borrowing import Borrowing
 from oracle_audit.campaigns.judgement import Judgement
 from oracle_audit.campaigns.lanes import LaneRun, baseline_lanes, lanes_in
-from oracle_audit.campaigns.replay import replay
+from oracle_audit.campaigns.replay import narrowed, replay
 from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.job import Task
 from oracle_audit.engine.verdict import Outcome, Verdict
@@ -107,7 +108,7 @@ def _lane(run: LaneRun, measured: dict[str, Any] | None, borrowing: Borrowing) -
         checkpoints=said["checkpoints"],
         axes=said["axes"],
         tally={
-            **{key: run.tally[key] for key in ("cases", "comparisons", "reach")},
+            **{key: run.tally[key] for key in ("passed", "cases", "comparisons", "reach")},
             "values": {name: _range(seen) for name, seen in run.tally["values"].items()},
             "grammar": grammar
             and {**grammar, "pinned": len(grammar["pinned"]), "near_misses": len(grammar["near_misses"])},
@@ -145,12 +146,15 @@ def ablation(lanes: Sequence[Lane], tried: Sequence[Tried], claims: Claims) -> d
     }
 
 
-def direct_replay(engine: Engine, tried: Sequence[Tried]) -> Replay | None:
+def direct_replay(
+    engine: Engine, tried: Sequence[Tried], root: Path, selection: Sequence[str]
+) -> Replay | None:
     """The first kill that has a token, run again from that token alone in a fresh interpreter."""
     for one in tried:
         death = one.judgement.death
         if death and death.failure.get("token") and not one.judgement.problem:
-            again = replay(engine, one.mutant, [death.result.test], death.failure["token"])
+            arguments = narrowed(root, selection, death.result.test)
+            again = replay(engine, one.mutant, arguments, death.failure["token"])
             same = again.outcome is Outcome.KILLED and again.checkpoint == death.checkpoint
             return Replay(mutant=one.judgement.named.name, same=same and again.history == death.history)
     return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from oracle_audit.campaigns import gather
 from oracle_audit.campaigns.gather import Tried
 from oracle_audit.campaigns.judgement import Judge
-from oracle_audit.campaigns.lanes import KEEP_GOING
+from oracle_audit.campaigns.lanes import KEEP_GOING, LaneRun, baseline_lanes
 from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.verdict import Outcome
 from oracle_audit.errors import Exit, UsageError
@@ -92,7 +92,14 @@ def _run(session: Session, engine: Engine, plan: Plan, mutants: Sequence[Mutant]
         note = "No evidence for a record: the project is not in a git repository."
     else:
         evidence, note = _evidence(session, engine, plan, tried, results, watch)
+    for lane in _failed_lanes(engine):
+        note += f"\n{lane.test} failed with no mutant, on seed {lane.declaration['seed']}. Look into it."
     return Ran(plan.campaign.name, results, untested, evidence, note)
+
+
+def _failed_lanes(engine: Engine) -> list[LaneRun]:
+    """Only a seedless lane can fail without making the baseline red."""
+    return [lane for lane in baseline_lanes(engine.baseline()) if not lane.tally["passed"]]
 
 
 def _tried(session: Session, engine: Engine, campaign: Campaign, mutants: Sequence[Mutant]) -> list[Tried]:
@@ -129,6 +136,7 @@ def _evidence(
     subject = [
         path for path in content if content[path] and path.endswith(".py") and is_subject(path, plan.claims)
     ]
+    unlucky = {lane.test for lane in _failed_lanes(engine)}
     evidence = Evidence(
         campaign=name,
         head=session.commit,
@@ -140,7 +148,7 @@ def _evidence(
         addopts=os.environ.get("PYTEST_ADDOPTS", ""),
         confirmed=request.confirm,
         claims=plan.claims,
-        passed=[test.id for test in tests if not test.skipped],
+        passed=[test.id for test in tests if not test.skipped and test.id not in unlucky],
         skipped=[test.id for test in tests if test.skipped],
         flaky=dict(engine.flaky),
         lanes=[],
@@ -157,7 +165,9 @@ def _evidence(
     else:
         lanes = gather.measured_lanes(engine, session.sources, plan.claims)
         ablation = gather.ablation(lanes, tried, plan.claims)
-        evidence.update({"lanes": lanes, "ablation": ablation, "replay": gather.direct_replay(engine, tried)})
+        selection = evidence["selection"] + evidence["extra_args"]
+        replayed = gather.direct_replay(engine, tried, session.project.root, selection)
+        evidence.update({"lanes": lanes, "ablation": ablation, "replay": replayed})
     shelf.put(evidence)
     return evidence, _counts_for(evidence)
 

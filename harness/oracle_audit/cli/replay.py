@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import click
 
-from oracle_audit.campaigns.replay import Replayed, replay
+from oracle_audit.campaigns.replay import Replayed, narrowed, replay
 from oracle_audit.cli.options import complete_ids
 from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.job import Options
@@ -68,7 +68,8 @@ def command(name: str, commit: str | None) -> Exit:
         )
         options = Options(recorded.pytest_args, jobs=1, seed=recorded.seed, tolerate_red="/" not in name)
         with Engine(project, options, current.sources) as engine:
-            again = replay(engine, mutant, [recorded.test] if recorded.test else [], recorded.token)
+            alone = narrowed(project.root, recorded.pytest_args, recorded.test) if recorded.test else []
+            again = replay(engine, mutant, alone, recorded.token)
             if recorded.test and not recorded.token and not again.outcome.detected:
                 # The test may fail only on what an earlier one leaves behind.
                 again = replay(engine, mutant, [], "")

@@ -101,13 +101,12 @@ def descendants(root: Path, earlier: str | None, later: str) -> list[str]:
 def last_change(root: Path, commit: str, paths: Iterable[str]) -> str | None:
     """The newest commit up to `commit` that changed one of the paths, if this clone can tell."""
     literal = [f":(literal){path}" for path in paths]
-    found = _answer(root, "rev-list", "--max-count=1", "--parents", commit, "--", *literal)
-    if not literal or not found:
+    change = _answer(root, "rev-list", "--max-count=1", commit, "--", *literal)
+    if not literal or not change:
         return None
-    change, *parents = found.split()
     # The oldest commit of a shallow clone seems to add every file.
-    cut_off = not parents and b"\nparent " in run(root, "cat-file", "commit", change).split(b"\n\n")[0]
-    return None if cut_off else change
+    had_parent = b"\nparent " in run(root, "cat-file", "commit", change).split(b"\n\n")[0]
+    return None if had_parent and not find_commit(root, f"{change}^") else change
 
 
 def _tree(root: Path, *arguments: str) -> Iterator[tuple[str, str, str]]:

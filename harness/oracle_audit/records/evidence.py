@@ -15,6 +15,7 @@ from oracle_audit.records.digest import digest
 
 FORMAT = 1
 RUNS_KEPT = 50
+LINE_LENGTH = 240
 
 
 class Lane(TypedDict):
@@ -125,7 +126,19 @@ def lane_outcomes(mutant: MutantResult) -> dict[str, str]:
 
 def sealed(value: dict[str, Any]) -> str:
     """JSON that ends with a digest of the rest."""
-    return json.dumps(value | {"digest": digest(value)}, indent=1) + "\n"
+    return _laid_out(value | {"digest": digest(value)}, "") + "\n"
+
+
+def _laid_out(value: object, indent: str) -> str:
+    """Small values take one line each, which keeps the file short and its diffs readable."""
+    line, inner = json.dumps(value), indent + " "
+    if len(line) <= LINE_LENGTH or not isinstance(value, dict | list):
+        return line
+    if isinstance(value, dict):
+        items = [f"{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items()]
+    else:
+        items = [_laid_out(item, inner) for item in value]
+    return f"{line[0]}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{line[-1]}"
 
 
 def is_intact(value: dict[str, Any]) -> bool:

@@ -243,6 +243,8 @@ def repeatability(review: Review) -> Measures:
     alike = f"Seeded and seedless lanes ran with equal budgets: {drawn[0]:,} and {drawn[1]:,} histories."
     yield from _unless(unlike, "No seeded and seedless lane with the same budget in", alike)
     lanes = [lane for group in review.generated.values() for lane in group if lane["budget"]]
+    failed = (f"{lane['test']}, seed {lane['seed']}" for lane in lanes if not lane["tally"]["passed"])
+    yield from _unless(failed, "Failed with no mutant")
     yield from _unmeasured(lanes)
     untried = (lane["test"] for lane, measured in _measured(lanes) if measured["controls"]["replay"] is None)
     yield from _unless(untried, "No replay token could be tried in", status="open")
