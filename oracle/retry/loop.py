@@ -24,7 +24,13 @@ class LogicalLoop(asyncio.SelectorEventLoop):
     def __init__(self):
         self.elapsed_ms = 0
         self.turns = 0
+        self._callback_errors = []
         super().__init__(IdleSelector(self))
+
+    def call_exception_handler(self, context):
+        # asyncio would only log these. Its other reports come from the garbage collector, at any time.
+        if "handle" in context:
+            self._callback_errors.append(context["exception"])
 
     def time(self):
         return self.elapsed_ms / 1000
@@ -32,6 +38,8 @@ class LogicalLoop(asyncio.SelectorEventLoop):
     def settle(self):
         self.turns = 0
         self.run_forever()
+        if self._callback_errors:
+            raise self._callback_errors.pop(0)
         if self.turns > MOST_TURNS:
             raise RuntimeError("The event loop never went idle")
 

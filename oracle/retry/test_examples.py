@@ -34,11 +34,17 @@ def test_the_defaults_use_the_wall_clock_and_jitter():
         for _ in range(20):
             await asyncio.sleep(0)
         row = json.loads(storage.texts["order"])
+        assert type(row["created_at"]) is type(row["next_attempt_at"]) is int
         assert before - 1 <= row["created_at"] <= time.time() * 1000
         assert before + 999 <= row["next_attempt_at"] <= time.time() * 1000 + 1300
 
     run(scenario, offline)
     assert len({RetryPolicy().delay_ms(6) for _ in range(20)}) > 1
+
+
+def test_a_policy_can_be_shared_since_it_cannot_be_changed():
+    with pytest.raises(AttributeError):
+        RetryPolicy().max_retries = 3
 
 
 def test_a_pending_id_cannot_be_committed_again():
@@ -52,7 +58,7 @@ def test_a_pending_id_cannot_be_committed_again():
 
 
 def test_commit_needs_a_running_executor():
-    with pytest.raises(RuntimeError, match="not running"):
+    with pytest.raises(RuntimeError, match=r"^The executor is not running\. Await start\(\) first\.$"):
         Executor(MemoryStorage(), asyncio.sleep).commit("order", {})
 
 
