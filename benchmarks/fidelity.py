@@ -188,7 +188,7 @@ def stability(prepare: Callable[[], Check], sample: int, runs: int) -> None:
         mutants = subject.mutants[:sample]
         outcomes: dict[str, list[str]] = defaultdict(list)
         for number in range(runs):
-            with _load(2 * (os.cpu_count() or 1) if number % 4 == 3 else 0):
+            with cpu_load(2 * (os.cpu_count() or 1) if number % 4 == 3 else 0):
                 hunt = subject.checkout.hunt("--no-cache", f"--jobs={(1, 2, 8)[number % 3]}", *only(mutants))
             given = {row["id"]: row["outcome"] for row in hunt.mutants}
             for row in mutants:
@@ -210,7 +210,7 @@ def stability(prepare: Callable[[], Check], sample: int, runs: int) -> None:
 
 
 @contextmanager
-def _load(count: int) -> Iterator[None]:
+def cpu_load(count: int) -> Iterator[None]:
     # Each loop ends with this process, however that ends.
     loop = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
     loops = [subprocess.Popen([sys.executable, "-c", loop]) for _ in range(count)]
