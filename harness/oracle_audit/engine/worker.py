@@ -129,10 +129,11 @@ class Worker:
                 [sys.executable, "-c", start, "keeper", str(site_file)],
                 cwd=site["root"],
                 env=environment,
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=self._output,
                 stderr=self._output,
-                start_new_session=True,
+                # Not a new session: Linux would schedule that apart, and ignore `nice`.
+                process_group=0,
             )
         return keeper, ours
 

@@ -27,6 +27,7 @@ def main() -> None:
     if role == "fresh":
         Server(instruments).run_fresh()
     if role == "keeper":
+        processes.leave_terminal()
         _preload_pytest(site, site_file)
     stage, channel = _keep(site)
     Server(instruments, stage, channel).run()

@@ -1,8 +1,10 @@
 """Keeps hold of processes, even those that leave their session or lose their parent."""
 
 import ctypes
+import fcntl
 import signal
 import sys
+import termios
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -20,6 +22,12 @@ def adopts_orphans(without: Collection[str]) -> bool:
 def adopt_orphans(without: Collection[str]) -> None:
     if adopts_orphans(without):
         ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+def leave_terminal() -> None:
+    """A test that prompts must fail as it does in CI, not take the user's keys or be suspended."""
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        fcntl.ioctl(terminal, termios.TIOCNOTTY)
 
 
 def has_children() -> bool:

@@ -97,7 +97,7 @@ class Server:
 
     def _become_fork(self, order: Order) -> Order:
         os.close(self._channel)
-        os.setsid()
+        os.setpgid(0, 0)
         self.instruments.log.emit("process", os.getpid())
         # The server's exit hooks clean up things that later forks still need.
         atexit._clear()
