@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oracle_audit import selection
-from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.job import Job, Options
 from oracle_audit.engine.verdict import Outcome, Verdict
 from oracle_audit.errors import UsageError
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
 
     from oracle_audit.changes import Changes
     from oracle_audit.cluster.dispatch import Cluster
+    from oracle_audit.engine.engine import Engine
 
 
 @contextmanager
@@ -123,18 +123,20 @@ class Session:
     @contextmanager
     def engine(
         self, pytest_args: Sequence[str], environment: Mapping[str, str] = {}, tolerate_red: bool = False
-    ) -> Iterator[Engine]:
+    ) -> Iterator["Engine"]:
         """The verdicts are stored as the block ends, even if it was interrupted."""
+        from oracle_audit.engine.engine import Engine  # Only now, so that mutants are generated meanwhile.
+
         request, copied = self.request, time.time()
         self._ran = []
         self._options = Options(
-            tuple(pytest_args),
-            request.jobs,
-            request.seed,
-            request.use_cache,
-            request.confirm,
-            tolerate_red,
-            environment,
+            pytest_args=tuple(pytest_args),
+            jobs=request.jobs,
+            seed=request.seed,
+            use_cache=request.use_cache,
+            confirm=request.confirm,
+            tolerate_red=tolerate_red,
+            environment=environment,
         )
         with Engine(self.project, self._options, self.sources) as engine:
             _ = self.commit  # Before the user can move HEAD, and while the workers start.
@@ -155,7 +157,7 @@ class Session:
             jobs = [replace(job, exhaustive=True) for job in jobs]
         return [replace(job, rerun=True) for job in jobs] if self.request.only else jobs
 
-    def run(self, engine: Engine, jobs: Sequence[Job], title: str = "mutants") -> dict[str, Verdict]:
+    def run(self, engine: "Engine", jobs: Sequence[Job], title: str = "mutants") -> dict[str, Verdict]:
         request, jobs = self.request, self.jobs_for(jobs)
         deadline = None if request.max_time is None else self._started + request.max_time
         self._ran += jobs
@@ -198,7 +200,7 @@ class Session:
             floor_seconds=round(sum(part.floor_seconds or 0 for part in parts), 3),
         )
 
-    def _keep(self, engine: Engine, copied: float) -> None:
+    def _keep(self, engine: "Engine", copied: float) -> None:
         from oracle_audit.evidence.store import Store
 
         chosen = self._chosen or {}

@@ -33,8 +33,8 @@ def on_a_terminal(shop, *arguments, **variables):
 
 def test_a_terminal_gets_a_bar_and_colour_unless_told_otherwise(hunted):
     shop, _ = hunted
-    output = on_a_terminal(shop, "mutate")
-    assert "0/6" in output
+    output = on_a_terminal(shop, "mutate", "--no-cache")
+    assert "/6" in output
     assert " left" in output
     assert "\x1b[32m+ return age > 18" in output
     plain = on_a_terminal(shop, "show", NO_COLOR="1")

@@ -1,6 +1,7 @@
 """The `audit` command. Each subcommand is `cli/<name>.py:command`, imported only when it runs."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -71,6 +72,8 @@ class Output(io.FileIO):
 
 
 def main() -> NoReturn:
+    # Nearly all that a command allocates lives until it ends, so frequent collections find nothing.
+    gc.set_threshold(100_000)
     sys.stdout, sys.stderr = _tolerant(1, sys.stdout.encoding), _tolerant(2, sys.stderr.encoding)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
@@ -114,4 +117,5 @@ def _leave(code: int, message: str = "") -> NoReturn:
     except OSError:
         # Or the interpreter would try again as it exits, and replace our exit code.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()  # Spares the interpreter a last collection.
     sys.exit(code)

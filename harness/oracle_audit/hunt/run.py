@@ -1,27 +1,37 @@
 """A gap hunt, from paths to verdicts."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oracle_audit.discovery import source_files
-from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.job import Job
 from oracle_audit.errors import UsageError
 from oracle_audit.evidence.results import ids_by_origin
 from oracle_audit.hunt.arguments import hunt_arguments
+from oracle_audit.mutation.ahead import generating
+from oracle_audit.mutation.generate import generate
 from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.skips import describe
 from oracle_audit.render.terminal import wrapped
 from oracle_audit.render.text import count, duration
 from oracle_audit.session import Session
 
+if TYPE_CHECKING:
+    from oracle_audit.engine.engine import Engine
+
 
 def hunt(session: Session, paths: Sequence[Path], folder: Path) -> None:
     """`paths`, and the `folder` in which the user stands, are from the project's root."""
     arguments = hunt_arguments(session.project.root, folder, session.request.pytest_args, session.settings)
-    # The workers collect and run the baseline while we generate mutants.
-    with session.engine(arguments, tolerate_red=True) as engine:
-        chosen = _choose(session, engine, _generate(session, _files(session, paths, folder)))
+    files, helpers = _files(session, paths, folder), session.request.jobs or os.cpu_count() or 1
+    with (
+        generating(files, session.sources, session.settings, session.project.state_dir(), helpers) as wait,
+        session.engine(arguments, tolerate_red=True) as engine,
+    ):
+        wait()
+        chosen = _choose(session, engine, _generate(session, files))
         if not chosen:
             return
         baseline = engine.baseline()
@@ -53,8 +63,6 @@ def _files(session: Session, paths: Sequence[Path], folder: Path) -> Sequence[st
 
 
 def _generate(session: Session, files: Sequence[str]) -> Sequence[Mutant]:
-    from oracle_audit.mutation.generate import generate
-
     request = session.request
     generated = generate(files, session.sources, session.settings, session.project.state_dir())
     session.existing |= ids_by_origin((), (name for name in files if name not in generated.unreadable))
@@ -71,7 +79,7 @@ def _generate(session: Session, files: Sequence[str]) -> Sequence[Mutant]:
     return generated.mutants
 
 
-def _choose(session: Session, engine: Engine, mutants: Sequence[Mutant]) -> list[Mutant]:
+def _choose(session: Session, engine: "Engine", mutants: Sequence[Mutant]) -> list[Mutant]:
     changes = session.changes
     if not (changes and changes.files):
         return session.select(mutants)

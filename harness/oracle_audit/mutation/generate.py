@@ -16,8 +16,6 @@ from oracle_audit.mutation.mutant import Edit, Mutant
 from oracle_audit.mutation.source import Source, SourceError, Sources
 from oracle_audit.settings import Settings
 
-_FORMAT = 1
-
 _FileMutants = tuple[list[Mutant], Mapping[str, int]]
 
 
@@ -45,15 +43,15 @@ def generate(files: Iterable[str], sources: Sources, settings: Settings, state_d
     return Generated(tuple(mutants), dict(skipped.most_common()), unreadable)
 
 
+def is_kept(source: Source, settings: Settings, state_dir: Path) -> bool:
+    """Whether `generate` is likely to find this file's mutants stored."""
+    with contextlib.suppress(OSError), _place(source, state_dir).open("rb") as file:
+        return file.readline().strip() == _key(source, settings).encode()
+    return False
+
+
 def _file_mutants(source: Source, settings: Settings, state_dir: Path | None) -> _FileMutants:
-    choices = (
-        settings.exclude_operators,
-        settings.exclude_calls,
-        settings.exclude_lines,
-        settings.include_noise,
-    )
-    key = _digest(repr((_generator(), choices, source.path, source.encoding)) + source.text)
-    file = state_dir / "mutants" / f"{_digest(source.path)}.json" if state_dir else None
+    key, file = _key(source, settings), state_dir and _place(source, state_dir)
     if file and (kept := _load(file, key, source.path)):
         return kept
     from oracle_audit.mutation.mutator import mutate  # Brings LibCST.
@@ -62,6 +60,21 @@ def _file_mutants(source: Source, settings: Settings, state_dir: Path | None) ->
     if file:
         _store(file, key, result)
     return result
+
+
+def _key(source: Source, settings: Settings) -> str:
+    """The first line of a stored file. It covers this package's code, and so the layout of the rest."""
+    choices = (
+        settings.exclude_operators,
+        settings.exclude_calls,
+        settings.exclude_lines,
+        settings.include_noise,
+    )
+    return _digest(repr((_generator(), choices, source.path, source.encoding)) + source.text)
+
+
+def _place(source: Source, state_dir: Path) -> Path:
+    return state_dir / "mutants" / _digest(source.path)
 
 
 def _digest(text: str) -> str:
@@ -79,8 +92,9 @@ def _generator() -> str:
 
 def _load(file: Path, key: str, path: str) -> _FileMutants | None:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        kept = json.loads(file.read_bytes())
-        if kept["format"] == _FORMAT and kept["key"] == key:
+        head, _, body = file.read_text().partition("\n")
+        if head == key:
+            kept = json.loads(body)
             mutants = [
                 Mutant(mutant_id, sys.intern(operator), sys.intern(scope), (Edit(path, *edit),))
                 for mutant_id, operator, scope, *edit in kept["mutants"]
@@ -107,6 +121,4 @@ def _store(file: Path, key: str, result: _FileMutants) -> None:
     ]
     # A read-only or full disk only costs the next run some time.
     with contextlib.suppress(OSError):
-        write_atomically(
-            file, json.dumps({"format": _FORMAT, "key": key, "mutants": rows, "skipped": skipped})
-        )
+        write_atomically(file, f"{key}\n{json.dumps({'mutants': rows, 'skipped': skipped})}")

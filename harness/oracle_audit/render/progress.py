@@ -50,7 +50,8 @@ class Pace:
 def progress(title: str, total: int, expected_seconds: float) -> Iterator[Callable[[Verdict], None]]:
     """Gives the function to call with each verdict."""
     pace = Pace(total, expected_seconds)
-    display = _bar if is_terminal(sys.stderr) else _lines
+    # With every verdict cached, loading the bar would take longer than the run.
+    display = _bar if expected_seconds and is_terminal(sys.stderr) else _lines
     with display(printable(title), pace) as advance:
         yield advance
 
