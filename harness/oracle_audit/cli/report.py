@@ -9,12 +9,13 @@ import click
 
 from oracle_audit.cli.options import OutputFile
 from oracle_audit.errors import UsageError
+from oracle_audit.evidence.results import Results
 from oracle_audit.files import write_atomically
 from oracle_audit.project import Project
+from oracle_audit.render.formats import FORMATS, render
 from oracle_audit.render.terminal import show, wrapped
+from oracle_audit.render.text import count
 from oracle_audit.rootdir import find_root
-
-FORMATS = ("markdown", "html", "json", "junit", "sarif", "github")
 
 
 @click.command("report")
@@ -31,7 +32,16 @@ FORMATS = ("markdown", "html", "json", "junit", "sarif", "github")
 @click.option(
     "--output", "-o", type=OutputFile(), metavar="FILE", help="For --format. The default is standard output."
 )
-def command(commit: str | None, campaigns: tuple[str, ...], form: str | None, output: Path | None) -> None:
+@click.option(
+    "--from",
+    "run",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="For --format: report only the run that wrote FILE with --json.",
+)
+def command(
+    commit: str | None, campaigns: tuple[str, ...], form: str | None, output: Path | None, run: Path | None
+) -> None:
     """Write audits/NAME.md and reports/NAME.json for each campaign with evidence for a commit.
 
     `audit mutate --campaign NAME` makes the evidence. With --format, report the verdicts of hunts and
@@ -39,35 +49,55 @@ def command(commit: str | None, campaigns: tuple[str, ...], form: str | None, ou
     """
     if form and commit:
         raise UsageError("--format reports on the checkout, and --commit writes records. Give one of them.")
-    if output and not form:
-        raise UsageError(f"--output needs --format: one of {', '.join(FORMATS)}. Records have fixed paths.")
+    if (output or run) and not form:
+        option = "--output" if output else "--from"
+        raise UsageError(f"{option} needs --format: one of {', '.join(FORMATS)}. Records have fixed paths.")
+    if output and run and output.resolve() == run.resolve():
+        raise UsageError(f"--output would replace {run}, which --from reads. Give it another name.")
     root = find_root(Path.cwd())
-    project = Project(root, root)
     if form:
-        _verdicts(project, form, campaigns, output)
+        _verdicts(root, _of_run(root, run) if run else _stored(root), form, campaigns, output)
     else:
-        _records(project, "HEAD" if commit is None else commit, campaigns)
+        _records(Project(root, root), "HEAD" if commit is None else commit, campaigns)
 
 
-def _verdicts(project: Project, form: str, campaigns: Sequence[str], output: Path | None) -> None:
+def _stored(root: Path) -> Results:
     from oracle_audit.evidence.store import Store
-    from oracle_audit.render.formats import render
-    from oracle_audit.render.text import count
 
-    results = Store(project.home).results()
+    results = Store(root).results()
+    if not results.entries:
+        cause = "files have changed since the last run" if results.out_of_date else "no mutant has been run"
+        raise UsageError(f"No verdict to report in {root}: {cause}. Run `audit mutate`.")
+    return results
+
+
+def _of_run(root: Path, path: Path) -> Results:
+    """A run with no mutant is reported as such: a pull request may change no code."""
+    from oracle_audit.evidence import interchange
+    from oracle_audit.evidence.fingerprints import Checkout
+
+    results = interchange.read(path)
+    edited = sorted({edit.path for entry in results.entries for edit in entry.mutant.edits})
+    if changed := Checkout(root).changed({name: results.basis.inputs.get(name, "") for name in edited}):
+        raise UsageError(
+            f"{changed[0]} is not in {root} as the run in {path} had it. "
+            "Check out the code that it ran on, or run `audit mutate` again."
+        )
+    return results
+
+
+def _verdicts(root: Path, results: Results, form: str, campaigns: Sequence[str], output: Path | None) -> None:
     for name in campaigns:
         if not any(entry.campaign == name for entry in results.entries):
             raise UsageError(f'Campaign "{name}" has no valid verdict. Run `audit mutate --campaign {name}`.')
     if campaigns:
         results = replace(results, entries=tuple(one for one in results.entries if one.campaign in campaigns))
-    if not results.entries:
-        cause = "files have changed since the last run" if results.out_of_date else "no mutant has been run"
-        raise UsageError(f"No verdict to report in {project.home}: {cause}. Run `audit mutate`.")
-    text = render(form, results, project)
+    content = render(form, results, root)
     if output:
-        write_atomically(output, text)
+        write_atomically(output, content)
     else:
-        sys.stdout.write(text)
+        # As bytes: the formats are UTF-8 whatever the locale is.
+        sys.stdout.buffer.write(content)
     if results.out_of_date:
         left_out = count(results.out_of_date, "verdict")
         print(f"Left out as out of date: {left_out}. `audit mutate` renews them.", file=sys.stderr)
