@@ -163,6 +163,6 @@ test_schedule = Oracle(
             SCHEDULES["view unknown, aborted"],
         ),
     },
-    budget=20,
+    budget=28,
     seed=17,
 ).lanes()

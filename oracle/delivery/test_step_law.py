@@ -219,6 +219,6 @@ test_step = Oracle(
     reach=grammar.cells()
     | dict.fromkeys(["completed", "cancelled", "wait 100", "wait 200", "view-read"], 1)
     | dict.fromkeys(["idle", "exhausted", "unresolved", "fenced", "protocol"], AtLeast(fixed=1)),
-    budget=30,
+    budget=50,
     seed=17,
 ).lanes()

@@ -88,6 +88,6 @@ test_backoff = Oracle(
     },
     reach=grammar.cells()
     | dict.fromkeys(["woken by timer", "woken by restart", "woken by online", "below the cap", "capped"], 1),
-    budget=12,
+    budget=24,
     seed=20261008,
 ).lanes()

@@ -1,0 +1,1 @@
+"""The oracles of the courier. Start with test_dedupe.py."""

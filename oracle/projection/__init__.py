@@ -1,0 +1,1 @@
+"""The oracles of the projection. Start with test_outcome.py."""
