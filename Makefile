@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: audit setup test test-slow lint
+.PHONY: audit setup test test-slow test-external lint
 
 audit: $(READY)
 	$(BIN)/audit mutate --campaign retry-grammar
@@ -20,6 +20,11 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/python -m pytest -m slow
+
+# Needs chromium, actionlint and npm on the PATH, and downloads the formats' schemas.
+test-external: $(READY)
+	$(BIN)/python -m pip install --quiet --requirement requirements-external.txt
+	$(BIN)/python -m pytest -m external tests/formats
 
 lint: $(READY)
 	$(BIN)/ruff check .
