@@ -1,8 +1,11 @@
 """What every format says about a run, in plain text."""
 
+import os
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import click
@@ -105,19 +108,18 @@ class Report:
 
     def change(self, entry: Entry) -> str:
         """The removed and the added lines, cut to a size that suits a comment."""
-        edit = entry.mutant.edits[0]
         lines = readable_diff(entry.mutant, self.sources, context=0).split("\n")[2:-1]
-        skip = self.sources[edit.path].position(edit.start)[1] - LINE_LENGTH // 3
-        shown, run = [], 0
-        for previous, line in zip(["@", *lines], lines, strict=False):
-            run = run + 1 if line[:1] == previous[:1] else 0
-            if line.startswith("@") or run > LINES_PER_SIDE:
-                continue
-            if run == LINES_PER_SIDE:
-                line = f"{line[0]}..."
-            elif len(line) > LINE_LENGTH and skip > 0 and not run:
-                line = f"{line[0]}...{line[skip:]}"
-            shown.append(clipped(line, LINE_LENGTH))
+        runs = [(sign, [line[1:] for line in run]) for sign, run in groupby(lines, key=itemgetter(0))]
+        firsts = [texts[0] for sign, texts in runs if sign in "-+"]
+        # A long line must show the place where it changes.
+        skip = len(os.path.commonprefix(firsts[:2])) - LINE_LENGTH // 3 if firsts[1:] else 0  # noqa: RUF071
+        shown = []
+        for sign, texts in runs:
+            if skip > 0 and len(texts[0]) >= LINE_LENGTH:
+                texts[0] = f"...{texts[0][skip:]}"
+            if texts[LINES_PER_SIDE:]:
+                texts[LINES_PER_SIDE:] = ["..."]
+            shown += [clipped(sign + text, LINE_LENGTH) for text in texts if sign != "@"]
         return "\n".join(shown)
 
     def message(self, problem: Problem, entry: Entry) -> str:

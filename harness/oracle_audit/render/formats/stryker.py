@@ -1,6 +1,7 @@
 """The report schema of mutation-testing-elements, which Stryker's viewer and dashboard read."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
 from oracle_audit import __version__
@@ -59,7 +60,7 @@ def _mutant(report: Report, source: Source, entry: Entry) -> Json:
     # The schema has one span for a mutant, so it runs from the first edit in this file to the last.
     here = sorted((edit for edit in mutant.edits if edit.path == source.path), key=lambda edit: edit.start)
     start, end = here[0].start, here[-1].end
-    kept = [source.text[one.end : other.start] for one, other in zip(here, here[1:], strict=False)]
+    kept = [source.text[one.end : other.start] for one, other in pairwise(here)]
     replacement = "".join(edit.replacement + between for edit, between in zip(here, [*kept, ""], strict=True))
     reasons = [MEANINGS[Problem.NOT_AS_DECLARED]] if entry.holds is False else []
     reasons += [f"{label}: {text}" for label, text in facts_of(entry)]
