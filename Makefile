@@ -51,3 +51,10 @@ evidence: $(READY)
 	$(BIN)/python -m subjects.delivery --corpus > artifacts/evidence/delivery-corpus.json
 	$(BIN)/python -m subjects.delivery --seed 17 --save artifacts/evidence/delivery-seed-17.json \
 		> artifacts/evidence/delivery-seed-17-report.json
+
+# Over an hour, on an idle machine. For a part: make bench BENCH="setup mutmut shared --project inflection"
+BENCH ?=
+
+.PHONY: bench
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed $(BENCH)

@@ -12,6 +12,7 @@ import tempfile
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ import click
 from uv import find_uv_bin
 
 from benchmarks.yardstick import Suite
+from oracle_audit.files import locked
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 # Settings of the calling shell or test run that would steer the projects' own tests.
@@ -38,6 +40,12 @@ class Release:
     locale: str = "C.UTF-8"
     pytest_args: Sequence[str] = ()
     """For a project in which plain `pytest` is not enough."""
+    tests: str = "tests"
+    """For the other tools, which have to be told."""
+    peer_needs: Sequence[str] = ()
+    """What the tests need, and this package would have brought."""
+    peer_args: Sequence[str] = ()
+    """More arguments for pytest, which let the other tools run, or run faster."""
 
 
 RELEASES = {
@@ -87,6 +95,8 @@ class Installed:
 
     release: Release
     folder: Path
+    shared_environment: Path | None = None
+    """For a project that needs no installing."""
 
     @property
     def project(self) -> Path:
@@ -98,8 +108,13 @@ class Installed:
         return self.folder / "pristine"
 
     @property
+    def kept_copies(self) -> Path:
+        """For a copy whose `.audit` folder a later measurement can use."""
+        return self.folder / "kept"
+
+    @property
     def python(self) -> Path:
-        return self.folder / "venv" / "bin" / "python"
+        return (self.shared_environment or self.folder / "venv") / "bin" / "python"
 
     def copy(self, root: Path) -> Path:
         shutil.rmtree(root, ignore_errors=True)
@@ -130,9 +145,10 @@ class Installed:
         tests = ("--", *self.release.pytest_args) if self.release.pytest_args else ()
         return self.audit("mutate", *arguments, *tests)
 
-    def with_tool(self, name: str, requirement: str) -> Path:
+    def with_tool(self, name: str, requirements: Sequence[str]) -> Path:
         """The interpreter of a second environment, with another tool in place of this package."""
-        needs = ("pytest", "hypothesis", *self.release.needs, requirement, f"--editable={self.project}")
+        release = self.release
+        needs = ("pytest", *release.needs, *release.peer_needs, *requirements, f"--editable={self.project}")
         return make_environment(self.folder / f"venv-{name}", str(self.python), needs)
 
 
@@ -141,20 +157,34 @@ class Corpus:
     cache: Path
     python: str
 
+    @cached_property
+    def version(self) -> str:
+        return call(self.python, "-c", "import sys; print(*sys.version_info[:2], sep='.')").strip()
+
+    def environment(self, name: str, needs: Sequence[str] = ()) -> Path:
+        """A virtual environment with this package and no project."""
+        folder = self.cache / self.version / f"venv-{name}"
+        make_environment(folder, self.python, (*needs, f"--editable={CHECKOUT}"))
+        return folder
+
     def install(self, release: Release) -> Installed:
         _require_locale(release)
-        version = call(self.python, "-c", "import sys; print(*sys.version_info[:2], sep='.')").strip()
-        installed = Installed(release, self.cache / version / f"{release.name}-{release.version}")
-        is_new = not installed.pristine.exists()
+        installed = Installed(release, self.cache / self.version / f"{release.name}-{release.version}")
+        installed.folder.mkdir(parents=True, exist_ok=True)
+        with locked(installed.folder):
+            self._complete(installed)
+        return installed
+
+    def _complete(self, installed: Installed) -> None:
+        release, is_new = installed.release, not installed.pristine.exists()
         if is_new:
             _unpack(self._download(release), installed.project)
         needs = (*release.needs, f"--editable={CHECKOUT}", f"--editable={installed.project}")
         make_environment(installed.folder / "venv", self.python, needs)
         if is_new:  # After the install, since a build may write a version file into the source.
-            _commit(installed.project)
+            commit_all(installed.project)
             shutil.copytree(installed.project, installed.folder / "copying", dirs_exist_ok=True)
             (installed.folder / "copying").rename(installed.pristine)
-        return installed
 
     def _download(self, release: Release) -> Path:
         folder = self.cache / "sdists" / f"{release.name}-{release.version}"
@@ -183,19 +213,26 @@ def _require_locale(release: Release) -> None:
 
 
 def _unpack(archive: Path, root: Path) -> None:
-    shutil.rmtree(root.parent, ignore_errors=True)
-    root.parent.mkdir(parents=True)
+    for leftover in root.parent.iterdir():
+        shutil.rmtree(leftover)
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch, tarfile.open(archive) as tar:
         tar.extractall(scratch, filter="data")
         (top,) = Path(scratch).iterdir()
         top.rename(root)
 
 
-def _commit(root: Path) -> None:
+def commit_all(root: Path) -> None:
     git = ("git", "-c", "user.name=benchmarks", "-c", "user.email=benchmarks@example.invalid")
     call(*git, "init", "--quiet", cwd=root)
     call(*git, "add", "--all", cwd=root)
     call(*git, "commit", "--quiet", "--no-gpg-sign", "--message", "Unpack the release", cwd=root)
+
+
+def find_python(name: str) -> str:
+    """The interpreter with this path, name or version."""
+    # Without the variable, pyenv's shim for a version that is not the active one fails.
+    by_version = ("env", f"PYENV_VERSION={name}", find_uv_bin(), "python", "find", "--system", name)
+    return shutil.which(name) or call(*by_version).strip()
 
 
 def default_cache() -> Path:
@@ -215,7 +252,10 @@ def corpus_options(command: Callable[..., Any]) -> Callable[..., Any]:
         "--python",
         envvar="BENCH_PYTHON",
         default=sys.executable,
-        help="The interpreter for the projects' environments. Default: $BENCH_PYTHON, or this one.",
+        show_default=True,
+        show_envvar=True,
+        callback=lambda context, option, name: find_python(name),
+        help="The path or version of the interpreter for the projects' environments.",
     )
     return cache(python(command))
 

@@ -1,8 +1,6 @@
 """`audit`, run as a user would on a copy of a real project."""
 
 import json
-import math
-import signal
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +8,21 @@ from typing import Any
 
 import click
 
-from benchmarks import processes
 from benchmarks.corpus import Installed
 from benchmarks.readings import digest
+from benchmarks.stopwatch import Timing, timed
 from benchmarks.yardstick import DETECTED
 
 Row = Mapping[str, Any]
 """One mutant of `--json`."""
+FIRST_VERDICT = " done, "
+"""Part of the progress line, which first comes with the first verdict that took a test."""
 
 
 @dataclass(frozen=True)
 class Hunt:
     report: Mapping[str, Any]
-    ended: processes.Ended
+    ended: Timing
 
     @property
     def mutants(self) -> list[Row]:
@@ -35,7 +35,7 @@ class Hunt:
 
     @property
     def seconds(self) -> float:
-        return self.ended.usage.seconds
+        return self.ended.seconds
 
 
 @dataclass(frozen=True)
@@ -49,25 +49,17 @@ class Checkout:
     def make(cls, installed: Installed, scratch: Path) -> "Checkout":
         return cls(installed, installed.copy(scratch / installed.release.name))
 
-    def run(
-        self,
-        command: Sequence[str | Path],
-        variables: Mapping[str, str] | None = None,
-        cap: float = math.inf,
-    ) -> processes.Ended:
-        """After `cap` seconds the command is interrupted, as by Ctrl-C."""
+    def run(self, command: Sequence[str | Path], variables: Mapping[str, str] | None = None) -> Timing:
         environment = self.installed.environment(self.root) | dict(variables or {})
-        return processes.run(
-            command, self.root, environment, lambda usage: usage.seconds > cap, signal.SIGINT
-        )
+        return timed(command, self.root, environment, FIRST_VERDICT)
 
-    def succeed(self, command: Sequence[str | Path]) -> processes.Ended:
+    def succeed(self, command: Sequence[str | Path]) -> Timing:
         ended = self.run(command)
         if ended.code:
             raise self._failure(command, ended)
         return ended
 
-    def pytest(self, *arguments: str) -> processes.Ended:
+    def pytest(self, *arguments: str) -> Timing:
         installed = self.installed
         return self.succeed([installed.python, "-m", "pytest", *installed.release.pytest_args, *arguments])
 
@@ -76,18 +68,16 @@ class Checkout:
         self.succeed(self.installed.audit("list", "--json", output, *arguments))
         return list(json.loads(output.read_bytes())["mutants"])
 
-    def hunt(
-        self, *arguments: str, variables: Mapping[str, str] | None = None, cap: float = math.inf
-    ) -> Hunt:
+    def hunt(self, *arguments: str, variables: Mapping[str, str] | None = None) -> Hunt:
         output = self.root.with_name(f"{self.root.name}-hunt.json")
         output.unlink(missing_ok=True)
         command = self.installed.mutate("--json", output, *arguments)
-        ended = self.run(command, variables, cap)
+        ended = self.run(command, variables)
         if not output.exists():
             raise self._failure(command[:2], ended)
         return Hunt(json.loads(output.read_bytes()), ended)
 
-    def _failure(self, command: Sequence[str | Path], ended: processes.Ended) -> click.ClickException:
+    def _failure(self, command: Sequence[str | Path], ended: Timing) -> click.ClickException:
         words = " ".join(map(str, command))
         return click.ClickException(f"In {self.root.name}, {words} ended with {ended.code}:\n{ended.output}")
 

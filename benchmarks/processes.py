@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -37,8 +38,6 @@ class Usage:
     """Wall time in which no thread wanted a core."""
     memory: int = 0
     """Resident bytes of all its processes."""
-    peak_of_first: int = 0
-    """The most resident bytes seen in the process that was started."""
 
     @property
     def spent(self) -> float:
@@ -54,6 +53,10 @@ class Ended:
     usage: Usage
 
 
+Probe = Callable[[psutil.Process, IO[bytes], Usage], None]
+"""Looks at a running command, given its first process and the file of its output."""
+
+
 def run(
     command: Sequence[str | Path],
     cwd: Path,
@@ -61,7 +64,9 @@ def run(
     should_stop: Callable[[Usage], bool] = lambda usage: False,
     stop_signal: signal.Signals = signal.SIGKILL,
     poll_seconds: float = POLL_SECONDS,
+    probe: Probe | None = None,
 ) -> Ended:
+    """A `probe` replaces the survey of all processes, which would disturb a timing."""
     usage = Usage()
     seen: set[psutil.Process] = set()
     with tempfile.TemporaryFile() as output:
@@ -86,23 +91,30 @@ def run(
                 usage.seconds = time.monotonic() - started
                 if not waiter.is_alive():
                     break
-                seen |= _sample(first, usage, poll_seconds)
+                if probe:
+                    probe(first, output, usage)
+                else:
+                    seen |= _sample(first, usage, poll_seconds)
                 if cancelled.is_set():
                     raise CancelledError
                 if should_stop(usage):
                     break
             code = process.returncode
         finally:
-            _end(process.pid, waiter, stop_signal, seen)
+            _end(process.pid, waiter, stop_signal, seen | _tree(first))
         output.seek(max(0, output.seek(0, os.SEEK_END) - OUTPUT_TAIL))
         return Ended(code, output.read().decode(errors="replace"), usage)
 
 
-def _sample(first: psutil.Process, usage: Usage, interval: float) -> set[psutil.Process]:
-    tree = {first}
-    cpu, memory, runnable = 0.0, 0, False
+def _tree(first: psutil.Process) -> set[psutil.Process]:
     with suppress(psutil.Error):
-        tree.update(first.children(recursive=True))
+        return {first, *first.children(recursive=True)}
+    return {first}
+
+
+def _sample(first: psutil.Process, usage: Usage, interval: float) -> set[psutil.Process]:
+    tree = _tree(first)
+    cpu, memory, runnable = 0.0, 0, False
     for process in tree:
         try:
             resident = process.memory_info().rss
@@ -112,8 +124,6 @@ def _sample(first: psutil.Process, usage: Usage, interval: float) -> set[psutil.
             runnable = True  # It has just ended, so it was not blocked.
             continue
         memory += resident
-        if process is first:
-            usage.peak_of_first = max(usage.peak_of_first, resident)
     usage.cpu, usage.memory = max(usage.cpu, cpu), memory
     if not runnable:
         usage.blocked += interval  # Not the time that really passed: this thread may be starved too.

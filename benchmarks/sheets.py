@@ -27,11 +27,11 @@ class Sheet:
 
     def add(self, row: Mapping[str, Cell]) -> None:
         self.rows.append(row)
-        click.echo(", ".join(f"{key}: {_shown(value)}" for key, value in row.items()), err=True)
+        click.echo(", ".join(f"{key}: {shown(value)}" for key, value in row.items()), err=True)
 
     def markdown(self) -> str:
         columns = list(dict.fromkeys(key for row in self.rows for key in row))
-        body = [[_shown(row.get(column)) for column in columns] for row in self.rows]
+        body = [[shown(row.get(column)) for column in columns] for row in self.rows]
         table = "\n".join(f"| {' | '.join(line)} |" for line in [columns, ["---"] * len(columns), *body])
         return "\n\n".join([f"## {self.name}", self.method, table, *self.notes]) + "\n"
 
@@ -49,7 +49,7 @@ class Sheet:
         click.echo(self.markdown())
 
 
-def _shown(value: Cell) -> str:
+def shown(value: Cell) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     if isinstance(value, int):
