@@ -45,6 +45,16 @@ records: $(READY)
 	$(BIN)/audit report --commit HEAD
 	$(BIN)/audit verify
 
+# Each part of the harness is hunted with its own quick tests. For an estimate: SELF_AUDIT="--sample 200"
+PARTS ?= mutation evidence kit
+
+.PHONY: self-audit
+self-audit: $(READY)
+	status=0; for part in $(PARTS); do \
+		$(BIN)/audit mutate harness/oracle_audit/$$part --fail-under 90 $(SELF_AUDIT) \
+			-- tests/$$part --ignore tests/kit/test_under_pytest.py || status=$$?; \
+	done; exit $$status
+
 .PHONY: evidence
 evidence: $(READY)
 	mkdir -p artifacts/evidence

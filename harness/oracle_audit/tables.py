@@ -1,6 +1,7 @@
 """TOML written by people: a wrong key or type gets a message that says where, and what to write."""
 
 import difflib
+import posixpath
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -102,6 +103,20 @@ class Table:
         if not all(isinstance(item, str) for item in values):
             raise self.error(f'"{key}" must be a list of text in quotes, but it is {value!r}.')
         return tuple(values)
+
+    def project_path(self, key: str, written: str) -> str:
+        """One of the key's values, as a path from the project's root."""
+        path = posixpath.normpath(written.replace("\\", "/"))
+        if posixpath.isabs(path) or path.split("/")[0] == ".." or "\0" in path:
+            raise self.error(f'"{key}" has {written!r}, which is not in the project. Give it from the root.')
+        return path
+
+    def check_format(self, known: int) -> None:
+        """A file may name its format, so that an older version refuses one that it would misread."""
+        if (found := self._values.get("format", known)) != known:
+            raise self.error(
+                f"its format is {found!r}, and this version reads {known}. Upgrade oracle-audit."
+            )
 
     def table(self, key: str, keys: Collection[str]) -> "Table":
         return Table(self._values.get(key, {}), f"{self.where}: {key}", keys)

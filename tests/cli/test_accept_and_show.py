@@ -1,12 +1,6 @@
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from oracle_audit.errors import UsageError
-from oracle_audit.evidence import accepted
-from oracle_audit.evidence.results import Acceptance
-from tests.cli.conftest import SHOP, entry, ids, outcomes
+from tests.cli.conftest import SHOP, ids, outcomes
 
 
 def reviews(shop):
@@ -73,51 +67,3 @@ def test_accept_takes_only_survivors_with_a_reason(hunted):
         refused = shop.audit("accept", *arguments)
         assert (refused.code, words in refused.stderr) == (2, True), refused.output
     assert not (shop.root / "audit-accepted.toml").exists()
-
-
-def accept(root, name, reason="why"):
-    with accepted.editing(root) as found:
-        found[name] = accepted.Review.of(entry(name), Acceptance("oracle-gap", reason))
-
-
-def test_concurrent_reviews_are_all_kept(tmp_path):
-    names = [f"m{number}" for number in range(30)]
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda name: accept(tmp_path, name), names))
-    assert list(accepted.read(tmp_path)) == sorted(names)
-
-
-def test_reviews_from_two_branches_merge(project):
-    repository = project({})
-    accept(repository.root, "m")
-    repository.commit()
-    for branch in ("a", "z"):
-        repository.git("checkout", "-q", "-b", branch, "main")
-        accept(repository.root, branch)
-        repository.commit()
-    repository.git("merge", "-q", "--no-edit", "a")
-    assert list(accepted.read(repository.root)) == ["a", "m", "z"]
-
-
-def test_the_file_reads_the_same_as_windows_saves_it(tmp_path):
-    reason = 'two\nlines, """quotes""", a \\ and é'
-    accept(tmp_path, "m", reason)
-    file = tmp_path / accepted.FILE_NAME
-    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
-    assert accepted.read(tmp_path)["m"].acceptance.reason == reason
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("<<<<<<< HEAD\n", "line 1"),
-        ("format = 2\n", "format 2"),
-        ('[m]\npath = "a.py"\ndisposition = "fine"\nreason = "x"\n', "unknown disposition"),
-        ('[m]\npath = "a.py"\ndisposition = "equivalent"\nreason = ""\n', "reason is empty"),
-    ],
-)
-def test_a_broken_file_is_explained_and_left_alone(tmp_path, text, words):
-    (tmp_path / accepted.FILE_NAME).write_text(text)
-    with pytest.raises(UsageError, match=words):
-        accept(tmp_path, "other")
-    assert (tmp_path / accepted.FILE_NAME).read_text() == text

@@ -1,17 +1,12 @@
 import random
 from pathlib import Path
 
-import pytest
-
 from oracle_audit import selection
 from oracle_audit.changes import Changes
-from oracle_audit.engine.verdict import Outcome
-from oracle_audit.errors import Exit
-from oracle_audit.evidence.gate import gate, interval
-from oracle_audit.evidence.results import Acceptance, Results, Shard
+from oracle_audit.evidence.results import Shard
 from oracle_audit.hunt.arguments import from_root, hunt_arguments
 from oracle_audit.settings import Settings
-from tests.cli.conftest import entry, mutant
+from tests.cli.conftest import mutant
 
 
 def population(size):
@@ -33,31 +28,6 @@ def test_a_new_mutant_hardly_moves_a_shard_or_a_sample():
     for choose in (lambda ms: selection.share(ms, Shard(2, 4)), lambda ms: selection.sample(ms, 50, 0)):
         assert len(set(choose(before)) - set(choose(after))) <= 1
     assert selection.sample(before, 50, 0) != selection.sample(before, 50, 1)
-
-
-def test_the_interval_holds_the_true_score_about_19_times_in_20():
-    entries = [entry(f"m{n}", Outcome.KILLED if n < 160 else Outcome.SURVIVED) for n in range(200)]
-    chance, hits = random.Random(2), 0
-    for _ in range(1000):
-        low, high = interval(Results(None, True, tuple(chance.sample(entries, 80)), population=200))
-        hits += low <= 80 <= high
-    assert 930 <= hits <= 980
-
-
-@pytest.mark.parametrize(
-    ("complete", "accepted", "fail_under", "code"),
-    [
-        (True, None, None, Exit.GATE_FAILED),
-        (True, None, 50, Exit.OK),
-        (True, None, 50.1, Exit.GATE_FAILED),
-        (True, Acceptance("oracle-gap", "later"), None, Exit.OK),
-        (True, Acceptance("equivalent", "same"), 100, Exit.OK),
-        (False, None, 0, Exit.INCOMPLETE),
-    ],
-)
-def test_the_gate(complete, accepted, fail_under, code):
-    entries = (entry("a", Outcome.TIMEOUT), entry("b", Outcome.UNREACHED, accepted=accepted))
-    assert gate(Results(None, complete, entries), fail_under) is code
 
 
 def test_changes_follow_renames_odd_names_and_the_merge_base(project):

@@ -1,4 +1,5 @@
 import pickle
+import re
 from dataclasses import replace
 
 import pytest
@@ -274,11 +275,22 @@ def test_the_journal_is_bounded_when_nobody_drains_it():
         (lambda: passing("seeded", grammar=Grammar(Order, pinned={"p": 1})), "only pinned cases"),
         (lambda: passing("seeded", grammar=grammar(drawn={}, exclude={"all": bool})), "No history could be"),
         (lambda: passing(distinguishes={"tier": (Order("gold", True), Order("basic", True))}), "tell apart"),
+        (lambda: replace(ORACLE, fixed_limit=0), "fixed_limit is 0"),
+        (lambda: replace(ORACLE, budget=True), "budget is True"),
+        (lambda: replace(ORACLE, checkpoints=["price"]), "`checkpoints` is a list"),
+        (lambda: replace(ORACLE, reach=["gold"]), "`reach` is a list"),
+        (lambda: ORACLE.run("all"), "no lane 'all'"),
+        (lambda: passing(model=lambda _: [(1, 2)]), "The model of shop gave .1, 2"),
+        (lambda: passing(model=lambda _: [("price", 1, 2)]), "The model of shop gave .'price'"),
+        (lambda: passing(grammar=grammar(exclude={"any": bool}, near_misses=[Order("gold", 1)])), "': any"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_badly_formed_oracle_is_explained(mistake, message):
-    with pytest.raises(OracleError, match=message):
+def test_a_badly_formed_oracle_is_explained(mistake, message, snapshot):
+    with pytest.raises(OracleError, match=message) as raised:
         mistake()
+    # Python's own words vary with the version.
+    snapshot(re.sub(r"Order.__init__.*?\. Name", "... Name", str(raised.value)))
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,8 @@ def test_subject_code_is_seen_in_the_part_that_ran_it():
 
 def test_a_prediction_that_accepts_anything_fails_the_corruption_control():
     controls = passing(model=lambda _: {"price": ANY})["measured"]["controls"]
-    assert (controls["corrupted"], controls["missing_state"]) == ({"price": False}, None)
+    untried = dict.fromkeys(("missing_state", "cleanup", "replay", "shrink"))
+    assert controls == {"corrupted": {"price": False}, **untried}
 
 
 def test_a_field_that_only_the_model_reads_is_listed():

@@ -1,15 +1,24 @@
+import base64
 import json
-from dataclasses import dataclass
-from datetime import UTC
+import math
+import re
+import zlib
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from enum import Enum, Flag
+from fractions import Fraction
+from functools import reduce
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from oracle_audit.kit import OracleError, tokens
+from oracle_audit.kit import Mismatch, OracleError, tokens
 from oracle_audit.kit.values import plain, source
 
 ADDRESS = tokens.Address("shop", "driver", "fixed")
@@ -99,3 +108,96 @@ def test_a_token_builds_only_records_and_enums(monkeypatch):
     monkeypatch.setitem(globals(), "Box", dict)
     with pytest.raises(OracleError, match="Box is no dataclass"):
         tokens.read(token, ADDRESS, None)
+
+
+@dataclass(frozen=True)
+class Derived:
+    given: int
+    computed: int = field(default=0, init=False)
+
+
+def test_values_as_json_and_as_source(snapshot):
+    values = [
+        *(
+            Colour.RED,
+            Colour.PAIR,
+            Mode.READ | Mode.WRITE,
+            Step(()),
+            Derived(1),
+            Box,
+            b"\xff",
+            1.5,
+            -math.inf,
+        ),
+        *((1,), (1, [2, 3]), {"b", "a"}, frozenset({2, 10}), set(), {(1, 2): None, "k": True, Colour.RED: 0}),
+    ]
+    snapshot([(plain(value), source(value)) for value in values])
+    assert source(object()) == "<object object>"
+
+
+@pytest.mark.parametrize("wrap", [lambda inner: [inner], Box, lambda inner: frozenset([inner])])
+def test_a_deep_value_is_cut_off(wrap):
+    def depth(levels):
+        return json.dumps(plain(reduce(lambda inner, _: wrap(inner), range(levels), 0)))
+
+    assert ("..." in depth(33), '"..."' in depth(34)) == (False, True)
+
+
+# Records hold tokens, so those of format 1 must stay readable.
+STORED_HISTORY = Box(
+    [
+        *(
+            b"\x01",
+            timedelta(1, 2, 3),
+            date(2020, 1, 2),
+            time(3, 4, fold=1),
+            1j,
+            Decimal("1.10"),
+            Fraction(1, 3),
+        ),
+        *(datetime(2020, 1, 2, tzinfo=ZoneInfo("Europe/Oslo")), UUID(int=1), PurePosixPath("a/b"), Path("c")),
+        *({1: (2,)}, {3, 10}, frozenset({4}), Colour.PAIR, Step(None)),
+    ]
+)
+STORED_TOKEN = (
+    "v1.eJyNkU1PwzAMhv-Lr2Sb0-3UI18SJybBTlWFutTTwtKmSlw0QPx3nGxjICFEFFXJ09d-Y7uqIG79AAraYF8oyGFj99RCrSoIZ"
+    "HxoBTFFjtOd5Wk6PbHfUR-FX_o9qHcwvmfqGcoKnI0MErp-FaUoUOdMbDtqyXEj_7Qq1LxOtG2YRFNggRPUEyy-tCkFzktclIigt"
+    "OpH53KI8d3gSFxBP2f1NRnbNS6BqcaMbkNj2Po-sdkcTk6nvGe7R8Qy7wvU2QgV3IzBDzS7j85Ddlyt7q5TIcc1-eVzXIdSl2Ogp"
+    "Y92v2x4K4HNbH3g35g5PMoazv2QmkepClRRZ8tIwjVKl-SyCf5Nup3QIt2pH7s_RnLlnR8DnHPqlPU_w3xgGn5MMzX9o65lfwK2k"
+    "KR0"
+)
+
+
+def test_a_stored_token_stays_readable():
+    (history,) = tokens.read(f" {STORED_TOKEN}\n", ADDRESS, Box)
+    assert source(history) == source(STORED_HISTORY)
+    assert unpacked(tokens.write(ADDRESS, history)) == unpacked(STORED_TOKEN)
+
+
+def unpacked(token):
+    assert re.fullmatch(r"v1\.[\w-]+", token)
+    return zlib.decompress(base64.urlsafe_b64decode(token[3:] + "=="))
+
+
+def test_a_token_that_is_cut_or_swells_is_refused(monkeypatch, snapshot):
+    with pytest.raises(OracleError) as raised:
+        tokens.read(STORED_TOKEN[:-8], ADDRESS, Box)
+    snapshot(str(raised.value))
+    monkeypatch.setattr(tokens, "LARGEST", 100)
+    with pytest.raises(OracleError, match="too large"):
+        tokens.read(STORED_TOKEN, ADDRESS, Box)
+
+
+def test_a_mismatch_shows_the_first_difference_and_both_wholes(snapshot):
+    pairs = [
+        ({"a": [1, 2], "b": 3}, {"a": [1, 9], "b": 9}),
+        ({"a": 1}, {"b": 1}),
+        ([1], [1, 2]),
+        ({"a": 1}, [1]),
+        ([1], (1,)),
+    ]
+    snapshot("\n".join(str(Mismatch("at", *pair)) for pair in pairs))
+    assert "..." not in str(Mismatch("at", "x" * 1998, 1))
+    assert (
+        str(Mismatch("at", "x" * 1999, 1)) == f"at: observed '{'x' * 1999}... (2001 characters), expected 1"
+    )

@@ -1,14 +1,8 @@
-"""The kit in a user's project, and what it assumes about Hypothesis."""
+"""The kit in a user's project."""
 
 import re
 import sys
 from pathlib import Path
-
-import hypothesis
-from hypothesis import strategies as st
-from hypothesis.internal.conjecture import providers
-
-from oracle_audit.kit import drawing
 
 MANUAL = Path(__file__).parents[2] / "docs/kit.md"
 
@@ -54,23 +48,6 @@ def test_a_seeded_lane_ignores_ci_profiles_flags_other_tests_and_literals(projec
     assert drawn[0] == drawn[1] == drawn[2]
     # The control: Hypothesis does harvest that literal for other tests.
     assert re.search("plain.*771177", crowded.stdout)
-
-
-def test_drawing_restores_what_it_patches():
-    before = providers._get_local_constants, providers.CONSTANTS_CACHE
-    assert len(drawing.draw(st.integers(), 0, 5)) == 5
-    assert (providers._get_local_constants, providers.CONSTANTS_CACHE) == before
-
-
-def test_a_runner_that_drops_the_shrink_phase_is_noticed_but_can_be_overruled():
-    own = vars(hypothesis.settings)["phases"]
-    assert drawing.shrinking_is_allowed()
-    type.__setattr__(hypothesis.settings, "phases", (hypothesis.Phase.generate,))
-    try:
-        assert not drawing.shrinking_is_allowed()
-        assert drawing.shrink(st.integers(), 0, 100, lambda number: number >= 1234)[-1] == 1234
-    finally:
-        type.__setattr__(hypothesis.settings, "phases", own)
 
 
 def test_the_kit_loads_no_other_part_of_the_package(project):

@@ -4,7 +4,14 @@ import textwrap
 import pytest
 
 from oracle_audit.errors import UsageError
-from oracle_audit.mutation.campaign import campaign_names, load_campaign
+from oracle_audit.mutation.campaign import (
+    Anchor,
+    Campaign,
+    NamedMutant,
+    all_campaigns,
+    campaign_names,
+    load_campaign,
+)
 from oracle_audit.mutation.named import resolve
 from oracle_audit.mutation.source import Sources
 from oracle_audit.settings import Settings
@@ -47,6 +54,9 @@ def edit(find, replace, **more):
     [
         # Layout does not matter.
         ("f( (a) ,  # why\n  'b' 'c',\n)", 'f(a, "bc")', "g()", "g()"),
+        ("x = [a, {b}, {c: d},]", "[a,{b},{c:d}]", "e", "x = e"),
+        ("x = b'a' B'b'", "b'ab'", "e", "x = e"),
+        ("x = 1e1, 10j", "10.0", "e", "x = e, 10j"),
         ("f(k = 0x10)", "f(k=16)", "g", "g"),
         ("x = (a  is\n  None)", "$v is None", "not $v", "x = (not a)"),
         ("x = f'it\\'s {a}' '!'", 'f"it\'s {$v}!"', "$v", "x = a"),
@@ -60,6 +70,11 @@ def edit(find, replace, **more):
         ("f(n=a.n), n", "n", "m", "f(n=a.n), m"),
         ("f(*a), f(a)", "f(a)", "b", "f(*a), b"),
         ("f'{a=}', f'{a}'", "f'{a}'", "b", "f'{a=}', b"),
+        ("def n(n=n): pass", "n", "m", "def n(n=m): pass"),
+        ("import n\nfrom n import a\nclass n: n", "n", "m", "import n\nfrom n import a\nclass n: m"),
+        ("f(*a), f(b)", "f($_)", "g", "f(*a), g"),
+        ("[*a], [b]", "[$x]", "$x", "[*a], b"),
+        ("x = 'a' 'b', 'a'", "'a'", "c", "x = 'a' 'b', c"),
         # Holes.
         ("a + b, c + (c)", "$x + $x", "2 * $x", "a + b, 2 * c"),
         ("f(1, 2)", "f($_, $_)", "g", "g"),
@@ -86,6 +101,10 @@ def edit(find, replace, **more):
         ("if a:\n  b()\n  c\n", "b()", "", "if a:\n  c\n"),
         ("if a:\n  b()\n", "b()", "", "if a:\n  pass\n"),
         ("if a: b = 1; c\n", "b = 1", "d\ne", "if a: d; e; c\n"),
+        ("if a: b = 1; c\n", "b = 1", "d; e", "if a: d; e; c\n"),
+        ("a = 1; b\n", "a = 1", "", "pass; b\n"),
+        ("a = 1\nb\nc\n", "a = 1\nb", "", "c\n"),
+        ("a = f(b or c)\n", "a = f($x)", "a = not ($x)", "a = not (b or c)\n"),
         ("a = 1\ndef f(): pass\n", "a = 1\ndef f(): pass", "b", "b\n"),
     ],
 )
@@ -179,6 +198,23 @@ TWO_EDITS = (
         (edit("1", "2").replace("[[mutant]]", "[mutant]"), ["double brackets"]),
         (edit("7", "2") + edit("8", "2").replace('"m"', '"n"'), ['mutant "m"', 'mutant "n"']),
         (ONE, ['"find" is missing']),
+        ("format = 2\nmutants = []", ["its format is 2"]),
+        ("test = []", ['Did you mean "tests"?']),
+        (edit("1", "2", unheard_of="a"), ["The keys here are"]),
+        (edit("1", "2", checkpoint=""), ['"checkpoint" is empty']),
+        (edit("1", "2", killed_by=""), ['"killed_by" is empty']),
+        (edit("1", "2", equivalent="So.", killed_by="t"), ['"killed_by" that it must']),
+        (edit("1", "2", equivalent="So.") + "witness = {a = 1}", ['"witness" that it must']),
+        (ONE + 'replace = "1"\n' + TWO_EDITS, ['has both "find" or "replace"']),
+        (ONE + 'find = "1"\n' + TWO_EDITS, ["Make each edit a"]),
+        (edit("1", "2").replace("shop.py", "/shop.py"), ["has '/shop.py'"]),
+        (edit("1", "2").replace("shop.py", "far/away.py"), ["no file far/away.py"]),
+        (edit("1", "2").replace('file = "shop.py"', ""), ['"file" is missing']),
+        (edit("0", "1", within="nowhere"), ["It has: Cart, Cart.total"]),
+        (edit("$anything", "1"), ["and 4 more"]),
+        (edit("1", "$x"), ["Name it in both"]),
+        (edit("a\r\n" * 7, "b"), ["    a\n    ..."]),
+        (edit("return 2", "pass", within="Order"), ["nothing in Order of shop.py"]),
         ("", ["there is no mutant"]),
         ("tests = [", ["not valid TOML"]),
         ("a = " + "[" * 60 + "]" * 60, ["limit of 50 levels"]),
@@ -187,8 +223,49 @@ TWO_EDITS = (
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
-def test_a_bad_campaign_says_what_is_wrong(resolved, campaign, parts):
+def test_a_bad_campaign_says_what_is_wrong(resolved, campaign, parts, snapshot):
     with pytest.raises(UsageError) as raised:
         resolved(campaign)
+    snapshot(str(raised.value))
     for part in ["mutants/c.toml", *parts]:
         assert part in str(raised.value)
+
+
+def complaint(action):
+    with pytest.raises(UsageError) as raised:
+        action()
+    return str(raised.value)
+
+
+def test_an_unknown_campaign_is_explained(project, snapshot):
+    tiny = project({"mutants/.hidden.toml": "", "mutants/folder.toml/a": ""})
+    snapshot(complaint(lambda: all_campaigns(tiny.root, Settings())))
+    snapshot(complaint(lambda: load_campaign(tiny.root, Settings(), "fees")))
+    tiny.write({"mutants/retry.toml": "", "mutants/courier.toml": ""})
+    assert all_campaigns(tiny.root, Settings()) == ["courier", "retry"]
+    for name in ("fees", "mutants/retry.toml"):
+        snapshot(complaint(lambda name=name: load_campaign(tiny.root, Settings(), name)))
+
+
+def test_edits_that_the_file_cannot_take_are_explained(resolved, snapshot):
+    snapshot(complaint(lambda: resolved(edit("1", "'€'"), b"# coding: latin-1\na = 1")))
+    snapshot(complaint(lambda: resolved(edit("b = 1", "if c: d"), "a; b = 1")))
+    snapshot(complaint(lambda: resolved(edit("b", "c", within="f"), "a = 1")))
+    snapshot(complaint(lambda: resolved(edit("a = 1\nb = 2", "c"), "a = 1")))
+    snapshot(complaint(lambda: resolved(edit("(a): int", "c"), "a = 1")))
+
+
+def test_a_link_is_followed_only_inside_the_project(resolved, project, tmp_path, snapshot):
+    root = project({}).root
+    (tmp_path / "outside.py").write_text("a = 1")
+    (root / "out.py").symlink_to(tmp_path / "outside.py")
+    (root / "in.py").symlink_to("shop.py")
+    assert resolved(edit("1", "2").replace("shop.py", "in.py"))[0][0].path == "shop.py"
+    snapshot(complaint(lambda: resolved(edit("1", "2").replace("shop.py", "out.py"))))
+
+
+def test_an_equivalent_and_the_defaults_are_read(project):
+    text = "format = 1\n" + edit("a", "b", equivalent="So.").replace("shop.py", "src\\\\shop.py")
+    campaign = load_campaign(project({"mutants/c.toml": text}).root, Settings(), "c")
+    named = NamedMutant("c/m", "m", "", (Anchor("src/shop.py", "", "a", "b"),), "So.", None, None, None, {})
+    assert campaign == Campaign("c", "mutants/c.toml", (), (named,), {})

@@ -1,3 +1,4 @@
+import gc
 import re
 import sys
 
@@ -45,6 +46,11 @@ def test_mutants_are_made_where_mutmut_makes_none():
         ("a & b & c", ["(a | b) & c", "a & b | c"]),
         ("(a and b) and c", ["(a or b) and c", "(a and b) or c"]),
         ("def f():return~a", ["def f():return a"]),
+        ("a | b ^ c", ["a & (b ^ c)", "a | b & c"]),
+        ("a ^ b & c", ["a & (b & c)", "a ^ (b | c)"]),
+        ("a << b | c", ["a >> b | c", "a << b & c"]),
+        ("not a or b", ["a or b", "not a and b"]),
+        ("a ** b ** c", ["a * b ** c", "a ** (b * c)"]),
         ("0x1.real", ["(2).real"]),
         ("a += b; c", ["a = b; c", "a -= b; c"]),
         ("f(a, *b)", ["f(None, *b)", "f(*b)", "f(a)"]),
@@ -114,11 +120,17 @@ def test_ids_in_a_long_table_survive_a_new_row():
     assert before < after
 
 
+LOG_METHODS = "debug info warning warn error exception critical fatal log trace success"
 NOISY = [
     ("logging", "logger.info('a %s', b + 1)"),
     ("logging", "self._log.bind().warning('a')"),
     ("logging", "import logging as lg\nlg.getLogger().error('a')"),
     ("logging", "from logging import warning\nwarning('a')"),
+    ("logging", "; ".join(f"LOG.{name}(1)" for name in LOG_METHODS.split())),
+    ("logging", "auditLogger.info(1); structlog.get_logger().info(1); log.a().b().info(1)"),
+    ("annotations", "import typing_extensions\ntyping_extensions.TypeVarTuple('T')"),
+    ("docstrings", "'Does' ' it.'"),
+    ("exports", "__all__: list = ['a']"),
     ("annotations", "def f(a: Literal[1]) -> 'A': pass"),
     ("annotations", "from typing import TypeVar\nTypeVar('T', bound='A')"),
     ("annotations", "import typing as t\nt.NewType('N', int); t.ParamSpec('P')"),
@@ -236,13 +248,54 @@ def test_pragmas_in_every_form():
         ("a\0", "null bytes"),
         ("+".join("a" * 401), "over the limit of 400 levels"),
         ("+".join("a" * 50_000), "over the limit of 400 levels"),
+        ("a\n(b): int", "but LibCST does not"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
-def test_a_file_that_cannot_be_mutated_says_why(code, message):
-    with pytest.raises(SourceError, match=message):
+def test_a_file_that_cannot_be_mutated_says_why(code, message, snapshot):
+    with pytest.raises(SourceError, match=message) as raised:
         mutated_texts(code)
+    snapshot(
+        re.sub(r"3\.\d+ cannot parse it: .*\. Correct", "... Correct", str(raised.value)).replace(":1:", ":")
+    )
 
 
 def test_nesting_up_to_the_limit_is_accepted():
     assert len(mutated_texts("if a: b\n" + "elif a: b\n" * 390 + "else: c[1]")[0]) == 1
+
+
+def test_ids_stay_as_released(snapshot):
+    """Accepted survivors are stored by id, so a change here voids every user's reviews."""
+    code = """
+        LIMIT = 1
+        def _a_very_long_name_that_is_cut_short(a):
+            if a < 2 or not a:
+                return g(a, key="x y")
+            match a:
+                case 3: a[4]
+                case _: a[4]
+        class Größe:
+            def _(self): self[5]
+    """
+    package = Source("pkg/__init__.py", "a[1]", "utf-8")
+    mutants = [mutant for source in (source_of(code), package) for mutant in mutate(source, Settings())[0]]
+    snapshot("\n".join(f"{m.id} {m.line} {m.operator} {m.edits[0].replacement!r}" for m in mutants))
+
+
+def test_each_reason_to_skip_has_its_words(snapshot):
+    others = [
+        "pragma",
+        "exclude_operators",
+        "exclude_calls",
+        "exclude_lines",
+        "invalid",
+        "unchanged",
+        "duplicate",
+    ]
+    snapshot("\n".join(map(describe, [*NOISE, *others, "from a later version"])))
+
+
+def test_parsing_leaves_the_interpreter_as_it_was(recwarn):
+    limit = sys.getrecursionlimit()
+    assert mutated_texts("a is 1")[0]
+    assert (sys.getrecursionlimit(), gc.isenabled(), list(recwarn)) == (limit, True, [])

@@ -171,3 +171,16 @@ def test_a_mutant_behaves_in_memory_as_its_diff_does_on_disk(project, seed):
     for mutant in mutants:
         tiny.write({"calc.py": content, "m.patch": patch_bytes(mutant["diff"])}).git("apply", "m.patch")
         assert (on_disk() == expected) == (mutant["outcome"] in ("survived", "unreached")), mutant
+
+
+def test_a_diff_has_three_lines_of_context_and_a_hunk_for_each_distant_edit(project, snapshot):
+    name = "a b.py"
+    sources = Sources(project({name: "".join(f"v{number:02} = 0\n" for number in range(1, 21))}).root)
+
+    def at(*lines, new="1"):
+        edits = tuple(sources[name].edit(8 * line - 2, 8 * line - 1, new) for line in lines)
+        return Mutant("m", "named", "", edits)
+
+    snapshot(diff(at(16, 1, 8, new="1\nadded"), sources))
+    snapshot(readable_diff(at(10), sources))
+    assert "@@" not in diff(at(10, new="0"), sources)

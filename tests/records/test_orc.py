@@ -160,7 +160,7 @@ def test_a_sound_oracle_fails_nothing_but_passes_only_where_attested(project):
     assert "| `Parcel(weight=10, express=True, copies=1)` | killed at `quote`" in text
     evidence = record_of(sound, "fees")["evidence"]
     assert evidence["ablation"] == {"test_fees": {"weight": 1, "express": 0}}
-    assert evidence["replay"] == {"mutant": "strict-limit", "same": True}
+    assert evidence["replay"] == {"mutant": "cheap-when-heavy", "same": True}
 
 
 def test_plain_tests_sum_up_what_cannot_be_measured(recorded):

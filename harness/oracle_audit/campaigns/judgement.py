@@ -100,8 +100,10 @@ class Judge:
 
     def job(self, named: NamedMutant, mutant: Mutant, reaching: set[str]) -> Job:
         # What a seedless lane reaches is luck, so the lanes of an oracle run together or not at all.
-        oracles = {lane.driven_oracle for lane in self._lanes if lane.test in reaching}
-        lanes = [lane.test for lane in self._lanes if lane.driven_oracle in oracles]
+        deciding = [lane for lane in self._lanes if lane.test not in self._seedless]
+        apart = {lane.driven_oracle for lane in deciding}
+        apart -= {lane.driven_oracle for lane in deciding if lane.test in reaching}
+        lanes = [lane.test for lane in self._lanes if lane.driven_oracle not in apart]
         return Job(mutant, tuple(dict.fromkeys(self._declared_tests(named) + lanes)))
 
     def needs_every_test(self, named: NamedMutant, verdict: Verdict) -> bool:

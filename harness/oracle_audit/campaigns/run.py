@@ -11,9 +11,9 @@ from oracle_audit.campaigns.judgement import Judge
 from oracle_audit.campaigns.lanes import KEEP_GOING, LaneRun, baseline_lanes
 from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.verdict import Outcome
-from oracle_audit.errors import Exit, UsageError
+from oracle_audit.errors import Exit
 from oracle_audit.evidence import git
-from oracle_audit.mutation.campaign import Campaign, campaign_names, load_campaign
+from oracle_audit.mutation.campaign import Campaign, all_campaigns, load_campaign
 from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.named import resolve
 from oracle_audit.records.claims import Claims, is_subject, read_claims
@@ -59,11 +59,7 @@ def run_campaigns(session: Session, names: Sequence[str] | None) -> Exit:
 def campaign_runs(session: Session, names: Sequence[str] | None) -> Iterator[Ran]:
     project = session.project
     watch = Watch(project, session.commit) if git.repository_root(project.home) else None
-    names = names or campaign_names(project.root, session.settings)
-    if not names:
-        raise UsageError(
-            f"There is no campaign in {session.settings.campaigns}/. `audit init` writes a first one."
-        )
+    names = names or all_campaigns(project.root, session.settings)
     # Every campaign is checked before any test runs.
     plans = [_plan(session, name) for name in names]
     chosen = {mutant.id for mutant in session.select([mutant for plan in plans for mutant in plan.mutants])}

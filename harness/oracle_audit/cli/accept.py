@@ -64,10 +64,7 @@ def command(
 
 
 def _todays(root: Path) -> list[Entry]:
-    results = Store(root).results()
-    if not results.entries:
-        cause = "files have changed since the last run" if results.out_of_date else "no mutant has been run"
-        raise UsageError(f"Today's survivors are not known: {cause}. Run `audit mutate` first.")
+    results = Store(root).some_results()
     if results.out_of_date or results.pending:
         left = count(results.out_of_date + len(results.pending), "mutant")
         show([wrapped(f"Left out, for want of a current verdict: {left}. `audit mutate` runs them.")])

@@ -12,7 +12,7 @@ from oracle_audit.cli.options import OutputFile
 from oracle_audit.discovery import source_files
 from oracle_audit.errors import Exit, UsageError
 from oracle_audit.files import write_atomically
-from oracle_audit.mutation.campaign import campaign_names, load_campaign
+from oracle_audit.mutation.campaign import all_campaigns, load_campaign
 from oracle_audit.mutation.diff import diff, readable_diff
 from oracle_audit.mutation.generate import Generated, generate
 from oracle_audit.mutation.mutant import Edit, Mutant
@@ -33,7 +33,7 @@ _SHOWN_CHARACTERS = 40
 @click.option(
     "--campaign", "campaigns", multiple=True, metavar="NAME", help="Check and list a campaign. Repeatable."
 )
-@click.option("--all-campaigns", is_flag=True, help="Check and list every campaign.")
+@click.option("--all-campaigns", "every", is_flag=True, help="Check and list every campaign.")
 @click.option("--diff", "with_diffs", is_flag=True, help="Show each mutant's diff.")
 @click.option(
     "--json", "json_path", type=OutputFile(), metavar="FILE", help="Write the list to FILE instead."
@@ -41,7 +41,7 @@ _SHOWN_CHARACTERS = 40
 def command(
     paths: tuple[Path, ...],
     campaigns: tuple[str, ...],
-    all_campaigns: bool,
+    every: bool,
     with_diffs: bool,
     json_path: Path | None,
 ) -> Exit:
@@ -55,10 +55,10 @@ def command(
     settings, sources = load_settings(root), Sources(root)
     _tell(settings.notes)
     excluded: Sequence[str] = ()
-    if campaigns or all_campaigns:
+    if campaigns or every:
         if paths:
             raise UsageError(f"A campaign names its own files, so {paths[0]} does not apply. Leave it out.")
-        found = _named(sources, settings, [*campaigns, *(campaign_names(root, settings) * all_campaigns)])
+        found = _named(sources, settings, [*campaigns, *(all_campaigns(root, settings) if every else ())])
     else:
         discovered = source_files(root, settings, [cwd / path for path in paths])
         files, excluded = discovered.files, discovered.excluded
@@ -85,8 +85,6 @@ def _state_dir(root: Path) -> Path | None:
 
 
 def _named(sources: Sources, settings: Settings, names: Sequence[str]) -> Generated:
-    if not names:
-        raise UsageError(f'There is no campaign in {settings.campaigns}/. "audit init" writes a first one.')
     campaigns = [load_campaign(sources.root, settings, name) for name in dict.fromkeys(names)]
     from oracle_audit.mutation.named import resolve  # Brings LibCST.
 

@@ -48,10 +48,7 @@ def _mutants(root: Path, ids: Sequence[str]) -> Iterator[str]:
 
 
 def _overview(root: Path, matrix: bool) -> Iterator[str]:
-    results = Store(root).results()
-    if not results.entries:
-        cause = "files have changed since the last run" if results.out_of_date else "no mutant has been run"
-        raise UsageError(f"No verdict to show in {root}: {cause}. Run `audit mutate`.")
+    results = Store(root).some_results()
     if matrix and not results.matrix:
         raise UsageError("Some of these verdicts stopped at the first failure. Run `audit mutate --matrix`.")
     if matrix:

@@ -51,8 +51,8 @@ def read(root: Path) -> dict[str, Review]:
     if not path.exists():
         return {}
     tables = read_toml(path, FILE_NAME)
-    if (found := tables.pop("format", FORMAT)) != FORMAT:
-        raise UsageError(f"{FILE_NAME} has format {found!r}, but this version reads {FORMAT}. Upgrade it.")
+    Table(tables, FILE_NAME, tables).check_format(FORMAT)
+    tables.pop("format", None)
     return {
         name: _review(Table(values, f'{FILE_NAME}: ["{name}"]', _KEYS)) for name, values in tables.items()
     }

@@ -10,9 +10,12 @@ from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 from oracle_audit.errors import UsageError
 from oracle_audit.evidence.gate import interval
 from oracle_audit.evidence.results import Acceptance, Basis, Entry, Results, Shard
+from oracle_audit.evidence.shape import RUN, check_shape
 from oracle_audit.mutation.mutant import Edit, Mutant
 
 FORMAT = 1
+"""Fields may be added without a new format: the reader passes over those that it does not know."""
+MAX_BYTES = 1_000_000_000
 Json = dict[str, Any]
 
 
@@ -35,11 +38,14 @@ def dumps(results: Results) -> str:
 def read(path: Path) -> Results:
     advice = "Pass a file that `audit mutate --json` wrote."
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Use more shards.")
         data = json.loads(path.read_bytes())
         if data["format"] != FORMAT:
             raise UsageError(
                 f"{path} has format {data['format']!r}, and this version reads {FORMAT}. {advice}"
             )
+        check_shape(data, RUN)
         return run_from_json(data, tuple(entry_from_json(row) for row in data["mutants"]))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. {advice}") from None
@@ -78,9 +84,11 @@ def run_to_json(results: Results) -> Json:
 
 def run_from_json(data: Json, entries: tuple[Entry, ...]) -> Results:
     shard = data["shard"]
+    if shard and not 1 <= shard["number"] <= shard["of"]:
+        raise ValueError(f"there is no shard {shard['number']}/{shard['of']}")
     return Results(
         commit=data["commit"],
-        complete=data["complete"] is True,
+        complete=data["complete"],
         entries=entries,
         tests=tuple(data["tests"]),
         set_aside=dict(data["set_aside"]),
@@ -90,7 +98,7 @@ def run_from_json(data: Json, entries: tuple[Entry, ...]) -> Results:
         out_of_date=data["out_of_date"],
         matrix=data["matrix"],
         population=data["population"],
-        shard=shard and Shard(int(shard["number"]), int(shard["of"])),
+        shard=shard and Shard(shard["number"], shard["of"]),
         missing_shards=tuple(data["missing_shards"]),
         plan=data["plan"],
         basis=Basis(dict(data["inputs"]), tuple(data["pytest_args"]), data["seed"]),
@@ -130,7 +138,8 @@ def entry_to_json(entry: Entry) -> Json:
 
 
 def entry_from_json(row: Mapping[str, Any]) -> Entry:
-    mutant = Mutant(row["id"], row["operator"], row["scope"], tuple(Edit(**edit) for edit in row["edits"]))
+    edits = tuple(Edit(**_known(Edit, edit)) for edit in row["edits"])
+    mutant = Mutant(row["id"], row["operator"], row["scope"], edits)
     if not mutant.edits:
         raise ValueError(f"{mutant.id} has no edits")
     accepted = row.get("accepted")
@@ -139,7 +148,7 @@ def entry_from_json(row: Mapping[str, Any]) -> Entry:
         Outcome((accepted or row)["outcome"]),
         row["killed_by"],
         row["reason"],
-        tuple(_test_result(**result) for result in row["results"]),
+        tuple(_test_result(**_known(TestResult, result)) for result in row["results"]),
         row["tests_run"],
         row["route"],
         row["seconds"],
@@ -151,6 +160,10 @@ def entry_from_json(row: Mapping[str, Any]) -> Entry:
 
 def _test_result(outcome: str, facts: list[Json], **rest: Any) -> TestResult:
     return TestResult(outcome=Outcome(outcome), facts=tuple(facts), **rest)
+
+
+def _known(kind: type[Edit | TestResult], values: Json) -> Json:
+    return {name: values[name] for name in kind.__dataclass_fields__ if name in values}
 
 
 def _fields(value: Edit | TestResult | Acceptance) -> Json:

@@ -74,6 +74,16 @@ class Store:
             ),
         )
 
+    def some_results(self) -> Results:
+        """`results`, for a command that has nothing to do without any."""
+        results = self.results()
+        if not results.entries:
+            cause = (
+                "files have changed since the last run" if results.out_of_date else "no mutant has been run"
+            )
+            raise UsageError(f"There is no valid verdict in {self._root}: {cause}. Run `audit mutate`.")
+        return results
+
     def lookup(self, mutant: str) -> Stored | None:
         _, stored = self._load("WHERE id = ?", mutant)
         return stored[0][1] if stored else None

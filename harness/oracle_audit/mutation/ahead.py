@@ -53,7 +53,7 @@ def generating(
     finally:
         for helper in helpers:
             with suppress(ProcessLookupError):
-                os.kill(helper, signal.SIGTERM)
+                os.kill(helper, signal.SIGKILL)
         wait()
 
 

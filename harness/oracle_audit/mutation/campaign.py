@@ -11,6 +11,8 @@ from oracle_audit.errors import UsageError
 from oracle_audit.settings import Settings
 from oracle_audit.tables import Table, did_you_mean, read_toml
 
+FORMAT = 1
+
 _EDIT_KEYS = ("file", "within", "find", "replace")
 _KILL_KEYS = ("checkpoint", "killed_by", "witness")
 _MUTANT_KEYS = ("name", "why", *_EDIT_KEYS, "edit", *_KILL_KEYS, "equivalent", "record")
@@ -57,14 +59,22 @@ def campaign_names(root: Path, settings: Settings) -> list[str]:
     return sorted(file.stem for file in files if file.is_file() and file.name != "pyproject.toml")
 
 
+def all_campaigns(root: Path, settings: Settings) -> list[str]:
+    if names := campaign_names(root, settings):
+        return names
+    raise UsageError(f"There is no campaign in {settings.campaigns}/. `audit init` writes a first one.")
+
+
 def load_campaign(root: Path, settings: Settings, name: str) -> Campaign:
     path = posixpath.normpath(f"{settings.campaigns}/{name}.toml")
     names = campaign_names(root, settings)
     if name not in names:
-        known = f" The campaigns are: {', '.join(names)}." if names else ' "audit init" writes a first one.'
+        known = f" The campaigns are: {', '.join(names)}." if names else " `audit init` writes a first one."
         advice = did_you_mean(Path(name).stem, names) or known
         raise UsageError(f'There is no campaign "{name}" in {settings.campaigns}/.{advice}')
-    table = Table(read_toml(root / path, path), path, ("tests", "mutant", "record"))
+    document = read_toml(root / path, path)
+    Table(document, path, document).check_format(FORMAT)
+    table = Table(document, path, ("format", "tests", "mutant", "record"))
     mutants: dict[str, NamedMutant] = {}
     for entry in table.tables("mutant", _MUTANT_KEYS):
         mutant = _named_mutant(entry, name)
@@ -105,8 +115,6 @@ def _named_mutant(table: Table, campaign: str) -> NamedMutant:
 
 def _anchor(edit: Table, mutant: Table) -> Anchor:
     written = (edit if "file" in edit or "file" not in mutant else mutant).required_text("file")
-    file = posixpath.normpath(written.replace("\\", "/"))
-    if posixpath.isabs(file) or file.split("/")[0] == ".." or "\0" in file:
-        raise edit.error(f"{written!r} is not in the project. Give the file's path from the project's root.")
+    file = edit.project_path("file", written)
     within = (edit if "within" in edit else mutant).text("within") or ""
     return Anchor(file, within.strip(), edit.required_text("find"), edit.required_text("replace"))

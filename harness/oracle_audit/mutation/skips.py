@@ -25,4 +25,5 @@ def describe(reason: str) -> str:
     """Words to follow a count of mutants."""
     if reason in NOISE:
         return f'{NOISE[reason]} (include_noise = ["{reason}"] brings them back)'
-    return _OTHERS[reason]
+    # A results file from a later version may give other reasons.
+    return _OTHERS.get(reason, f"for the reason {reason!r}")

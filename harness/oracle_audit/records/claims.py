@@ -96,7 +96,7 @@ def read_claims(campaign: Campaign, root: Path) -> Claims:
         shared=list(table.texts("shared")),
         distinguishes=_witnessed(table, "distinguishes", campaign),
         vocabulary={term: list(vocabulary.texts(term)) for term in terms},
-        glossary=_path(table, "glossary", glossary) if (glossary := _words(table, "glossary")) else "",
+        glossary=table.project_path("glossary", glossary) if (glossary := _words(table, "glossary")) else "",
         second_formulation=list(table.texts("second_formulation")),
         boundaries=_witnessed(table, "boundaries", campaign),
         premises=[_premise(premise) for premise in table.tables("premise", ("claim", "test", "owner"))],
@@ -115,17 +115,8 @@ def _words(table: Table, key: str) -> str:
     return (table.text(key) or "").strip()
 
 
-def _path(table: Table, key: str, written: str) -> str:
-    path = posixpath.normpath(written.replace("\\", "/"))
-    if posixpath.isabs(path) or path.split("/")[0] == ".." or "\0" in path:
-        raise table.error(
-            f'"{key}" has {written!r}. Give a path inside the project, from the project\'s root.'
-        )
-    return path
-
-
 def _paths(table: Table, key: str) -> list[str]:
-    return [_path(table, key, written) for written in table.texts(key)]
+    return [table.project_path(key, written) for written in table.texts(key)]
 
 
 def _existing(table: Table, key: str, root: Path) -> list[str]:

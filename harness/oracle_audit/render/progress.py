@@ -63,7 +63,7 @@ def _lines(title: str, pace: Pace) -> Iterator[Callable[[Verdict], None]]:
     def advance(verdict: Verdict) -> None:
         nonlocal due
         pace.add(verdict)
-        if verdict.route and not verdict.cached and pace.elapsed >= due:
+        if verdict.route and not verdict.cached and pace.elapsed >= due and len(pace.done) < pace.total:
             # Further apart as time passes, so that a long run leaves a short log.
             due = pace.elapsed + min(60.0, max(5.0, pace.elapsed / 4))
             counts = f"{len(pace.done):,}/{pace.total:,} done, {len(pace.undetected):,} undetected"

@@ -1,11 +1,9 @@
-"""`audit list`, and the mutants that are kept between runs."""
+"""`audit list`."""
 
 import json
 import sys
 
-from oracle_audit.mutation.generate import generate
-from oracle_audit.mutation.source import MAX_BYTES, Sources
-from oracle_audit.settings import Settings
+from oracle_audit.mutation.source import MAX_BYTES
 
 CALC = {"calc.py": "def add(a, b):\n    log.info('adding')\n    return a + b\n", "test_calc.py": ""}
 CAMPAIGN = '[[mutant]]\nname = "swap"\nfile = "calc.py"\nfind = "$a + $b"\nreplace = "$b + $a"\n'
@@ -49,23 +47,3 @@ def test_a_campaign_is_checked_without_running_tests(project):
     assert unknown.code == 2
     assert 'Did you mean "sums"?' in unknown.stderr
     assert not (tiny.root / ".audit").exists()
-
-
-def test_kept_mutants_are_never_stale(project, tmp_path):
-    tiny, state = project(CALC), tmp_path / "state"
-
-    def both(settings):
-        kept, fresh = (
-            generate(["calc.py"], Sources(tiny.root), settings, folder) for folder in (state, None)
-        )
-        assert kept == fresh
-        return len(kept.mutants)
-
-    assert both(Settings()) == both(Settings()) == 1
-    assert both(Settings(include_noise=("logging",))) == 4
-    tiny.write({"calc.py": "a = 1\n"})
-    assert both(Settings(include_noise=("logging",))) == 2
-    (file,) = (state / "mutants").iterdir()
-    for damage in ("", "[]", file.read_text()[:-9]):
-        file.write_text(damage)
-        assert both(Settings()) == 2

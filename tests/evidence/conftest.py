@@ -1,0 +1,1 @@
+from tests.snapshots import snapshot  # noqa: F401
