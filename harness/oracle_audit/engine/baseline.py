@@ -35,6 +35,8 @@ class Findings:
     """Why the mode is not the fastest."""
     flaky: dict[str, str] = field(default_factory=dict)
     late_imports: list[str] = field(default_factory=list)
+    early_imports: list[str] = field(default_factory=list)
+    patterns: list[tuple[Any, int]] = field(default_factory=list)
     libraries: dict[str, str] = field(default_factory=dict)
     peak_memory: int = 0
     child_writes: set[str] = field(default_factory=set)
@@ -95,6 +97,7 @@ class Survey:
         self._collection = self._record(STARTUP, described["lines"], described["notes"])
         self._collection.seconds = time.monotonic() - started
         self.findings.libraries = described["libraries"]
+        self.findings.early_imports = described["early_imports"]
         self.findings.judges_at_exit = described["judges_at_exit"]
         if "fork" in machine.switched_off():
             self._slow_down(Mode.FRESH, "AUDIT_WITHOUT switches forking off", quiet_others)
@@ -154,7 +157,8 @@ class Survey:
         for trial in trials:
             self.findings.child_writes |= trial.child_writes
             if trial.summary is not None:
-                late_imports, libraries, peak_memory = trial.summary
+                late_imports, patterns, libraries, peak_memory = trial.summary
+                self.findings.patterns = max(self.findings.patterns, patterns, key=len)
                 self.findings.late_imports = list(dict.fromkeys(self.findings.late_imports + late_imports))
                 self.findings.libraries = self.findings.libraries | libraries
                 self.findings.peak_memory = max(self.findings.peak_memory, peak_memory)

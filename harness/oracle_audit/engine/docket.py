@@ -23,7 +23,6 @@ from oracle_audit.mutation.source import Sources
 
 GROUP_SIZE = 24
 """Neighbours learn killers from each other within a fixed group, so scheduling cannot change a verdict."""
-IMPORT_GROUP_SIZE = 8
 
 
 @dataclass
@@ -91,7 +90,7 @@ class Docket:
             else:
                 known.append(verdict)
         batches = [batch for cases in groups.values() for batch in self._split(cases)]
-        for batch in sorted(batches, key=lambda cases: -sum(case.plan.tests.bit_count() for case in cases)):
+        for batch in sorted(batches, key=self._length, reverse=True):
             self.pool.add(Work(batch[0].route.stage, partial(self._judge_group, batch, deadline)))
         try:
             yield from known
@@ -99,15 +98,15 @@ class Docket:
         finally:
             self.pool.abandon()
 
+    def _length(self, cases: list[Case]) -> tuple[bool, int]:
+        """A mutant can make threads wait for long, and that should not be the last thing to finish."""
+        with_threads = self.suite.profile.with_note("uses", "thread")
+        may_wait = any(case.plan.likely & with_threads for case in cases)
+        return may_wait, sum(case.plan.tests.bit_count() for case in cases)
+
     def _split(self, cases: list[Case]) -> Iterator[list[Case]]:
         job = cases[0].plan.job
-        size = (
-            1
-            if job.must_run or job.exhaustive
-            else GROUP_SIZE
-            if cases[0].route == WARM
-            else IMPORT_GROUP_SIZE
-        )
+        size = 1 if job.must_run or job.exhaustive else GROUP_SIZE
         return (cases[start : start + size] for start in range(0, len(cases), size))
 
     def _judge_group(self, cases: list[Case], deadline: float | None, worker: Worker) -> None:
@@ -133,7 +132,9 @@ class Docket:
         former = self.history.killers.get(plan.mutant.id) if self.options.use_cache else None
         try:
             change = self._change(case)
-            judge = Judge(self.suite, worker, case, change, [former] * bool(former) + hints.best_for(plan))
+            judge = Judge(
+                self.suite, worker, case, change, ([former] if former else []) + hints.best_for(plan)
+            )
             verdict = self.known_verdict(plan) if self.options.confirm else None
             if verdict is None:
                 verdict = judge.decide()

@@ -1,7 +1,7 @@
 """What callers ask of the engine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from oracle_audit.mutation.mutant import Mutant
@@ -14,6 +14,7 @@ class Options:
     jobs: int | None = None
     seed: int | None = None
     """Hypothesis's seed, also given to the kit as AUDIT_SEED. With None, tests that fix none get 0."""
+    _: KW_ONLY
     use_cache: bool = True
     confirm: bool = False
     """Run each verdict again in a fresh interpreter on the whole suite; a difference is an `ERROR`."""

@@ -5,12 +5,14 @@ same run passes with no mutant; a pass counts once no left-over state could reac
 skipped. When a check fails, the whole suite decides, in pytest's order, on ever plainer routes.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import partial
 
+from oracle_audit.engine.leftovers import Leftovers
 from oracle_audit.engine.outline import bits
 from oracle_audit.engine.plan import Plan
-from oracle_audit.engine.profile import Tests, after_first, union
+from oracle_audit.engine.profile import Tests, union
 from oracle_audit.engine.suite import (
     FRESH,
     NO_CHANGE,
@@ -31,7 +33,6 @@ from oracle_audit.worker.messages import Note
 MAX_STALLS = 3
 """Tests that may seem to hang before we stop looking for one that fails outright."""
 MAX_FEEDERS_OF_KILLER = 30
-PROBE_TESTS = 40
 CONTROL_RETRIES = 3
 FIRST_CONTROLS_OF_UNSTEADY = 4
 
@@ -56,6 +57,7 @@ class Case:
     route: Route
     known_to_pass: Tests = 0
     stalled: list[str] = field(default_factory=list)
+    failed: Counter[str] = field(default_factory=Counter)
     is_patient: bool = False
     needs_whole_suite: bool = False
     seconds: float = 0.0
@@ -165,10 +167,14 @@ class Judge:
             failure, run, trial = self._hunt(wanted, is_in_order)
             if failure is not None:
                 return self._settle(failure, run, trial, is_in_order) or self._ask_whole_suite()
-            felt = self._felt_later(run, trial, wanted, is_in_order)
-            if felt is None:
+            kept_order = self._profile.named(trial.ran) & (
+                -1 if is_in_order else self._suite.ordering.in_place
+            )
+            leftovers = Leftovers(self._profile, trial)
+            felt = leftovers.felt_by(self._suite.trusted, kept_order, partial(self._control, run))
+            if not felt or (is_in_order and not felt & ~wanted):
                 break
-            wanted, is_in_order = wanted | felt, True
+            wanted, is_in_order = felt | (wanted if is_in_order else 0), True
             case.passed |= felt
         return None
 
@@ -178,7 +184,8 @@ class Judge:
         ranked = ordering.ranked(self._plan, wanted, self._hints)
         runs = []
         if not is_in_order and ordering.in_place >> ranked[0] & 1 and len(ranked) > 1:
-            runs.append(self._run(self._alone(1 << ranked[0])))
+            guesses = [*self._alone(1 << ranked[0]), *ordering.worth_a_guess(ranked)]
+            runs.append(self._run(list(dict.fromkeys(guesses))))
         in_place = profile.with_feeders(wanted) & self._suite.trusted
         if not is_in_order:
             in_place &= ordering.in_place
@@ -211,16 +218,12 @@ class Judge:
         return with_feeders[-MAX_FEEDERS_OF_KILLER - 1 :]
 
     def _probe_file(self, tests: Tests) -> TestResult | None:
-        """Collecting one file is much quicker than collecting them all."""
-        profile, records = self._profile, self._profile.records
+        """Collecting a few tests is much quicker than collecting them all."""
         ranked = self._suite.ordering.ranked(self._plan, tests, self._hints)
         if not ranked or (self._case.is_patient and not self._case.stalled):
             return None
-        in_file = (index for index in ranked if records[index].file == records[ranked[0]].file)
-        chosen = union(1 << index for index in islice(in_file, PROBE_TESTS))
-        in_place = chosen & self._suite.ordering.in_place
-        first = [records[index].id for index in ranked if (chosen & ~in_place) >> index & 1]
-        run = self._run(first + profile.ids(in_place), only_their_files=True)
+        guesses = self._suite.ordering.worth_collecting(ranked, self._hints)
+        run = self._run(list(dict.fromkeys([*self._alone(1 << ranked[0]), *guesses])), only_their_files=True)
         trial = self._attempt(run, self._patience)
         if trial.hung and not self._case.is_patient:
             self._case.stalled.append(trial.current)
@@ -234,16 +237,21 @@ class Judge:
         if bit:
             alone = self._alone(bit)
             before = trial.ran[: trial.ran.index(test) + 1]
+            self._case.failed[test] += 1
             if before == alone:
                 run = replace(run, tests=tuple(alone), keep_going=False, watch=False, with_new_tests=False)
             elif not (is_in_order and run.keep_going):
-                run = self._run(alone, only_their_files=run.only_their_files)
+                run = self._run(alone, only_their_files=self._case.route.kind == "import")
                 trial = self._attempt(run, PATIENT)
                 if trial.failure is None:
                     return None
                 failure = trial.failure
-        elif not trial.ran:
-            run = replace(run, tests=run.tests[: int(run.only_their_files)], watch=False)
+                self._case.failed[failure.test] += 1
+        elif not trial.ran:  # Only collection has to work in the control, so one case of each test will do.
+            families = {self._suite.ordering.family(each) for each in run.tests if run.only_their_files}
+            run = replace(
+                run, tests=tuple(profile.ids(union(each & -each for each in families))), watch=False
+            )
         return failure if self._is_steady(failure, run, trial) else None
 
     def _is_steady(self, failure: TestResult, run: Run, trial: Trial) -> bool:
@@ -254,7 +262,10 @@ class Judge:
         may_collide = trial.refused or bool(
             bit & (profile.with_note("uses", "program") | profile.with_kind("connect"))
         )
-        if is_unsteady and not trial.hung and test not in self._attempt(run, PATIENT, may_collide).failures:
+        has_repeated = trial.hung or (
+            not may_collide and self._case.failed[test] + (test in self._case.stalled) > 1
+        )
+        if is_unsteady and not has_repeated and test not in self._attempt(run, PATIENT, may_collide).failures:
             if not trial.refused:
                 self._control(run, times=FIRST_CONTROLS_OF_UNSTEADY)
             return False
@@ -271,7 +282,9 @@ class Judge:
         """The run with no mutant: at least once ever, and `times` more now. Raises if it flips."""
         suite = self._suite
         run = replace(run, tests=tuple(self._without_seedless(run.tests)))
-        known = suite.controls.get(run)
+        # Where an import route pauses makes no difference while nothing is mutated.
+        key = replace(run, route=Route(run.route.kind))
+        known = suite.controls.get(key)
         if known is not None and known.failure is not None:
             return known
         for _ in range(times or known is None):
@@ -279,9 +292,9 @@ class Judge:
             if trial.failure is not None:
                 known = self._examine_red_control(run, trial.failure, has_passed=known is not None) or trial
                 break
-            known = Trial(leaks=trial.leaks, notes=trial.notes)
+            known = Trial(ran=trial.ran, leaks=trial.leaks, notes=trial.notes)
         assert known is not None
-        suite.controls[run] = known
+        suite.controls[key] = known
         return known
 
     def _without_seedless(self, tests: tuple[str, ...]) -> list[str]:
@@ -290,18 +303,18 @@ class Judge:
 
     def _examine_red_control(self, run: Run, failure: TestResult, has_passed: bool) -> Trial | None:
         """A passing trial, if the failure came from a clash with another worker."""
-        suite, test = self._suite, failure.test
+        suite, profile, test = self._suite, self._profile, failure.test
         retries = [
             suite.run(self._worker, run, NO_CHANGE, PATIENT, alone=True) for _ in range(CONTROL_RETRIES)
         ]
         passes = [trial for trial in retries if trial.failure is None]
-        if len(passes) == len(retries) and self._profile.named([test]) & self._profile.with_kind("uses"):
-            if self._profile.named([test]) & (
-                self._profile.with_note("uses", "program") | self._profile.with_kind("port")
-            ):
-                self._profile.unshareable |= self._profile.named([test])
-                return passes[0]
-        if (passes or has_passed) and test in self._profile.position:
+        bit = profile.named([test])
+        if len(passes) == len(retries) and bit & (
+            profile.with_note("uses", "program") | profile.with_kind("port")
+        ):
+            profile.unshareable |= bit
+            return passes[0]
+        if (passes or has_passed) and bit:
             self._set_aside(test, f"it both passes and fails with no mutant: {failure.message}")
         return None
 
@@ -317,7 +330,13 @@ class Judge:
         if trial.hung and not case.is_patient:
             raise Postpone
         failure = trial.failure
-        if failure is None or self._is_steady(failure, run, trial):
+        if failure is None:
+            return None
+        # Controls of one test are much cheaper than those of the suite, and its neighbours need them too.
+        is_new = failure.test in self._profile.position and not (trial.hung or case.failed[failure.test])
+        if (is_new and self._settle(failure, run, trial, is_in_order=False)) or self._is_steady(
+            failure, run, trial
+        ):
             return failure
         control = self._control(run)
         if control.failure is None:  # The failure did not repeat.
@@ -327,7 +346,8 @@ class Judge:
         if control.started_processes and suite.loosen_children():
             suite.controls.clear()
             suite.notes.append(
-                "The tests' child programs write outside the project, so only the repository is guarded from them."
+                "The tests' child programs write outside the project, "
+                "so only the repository is guarded from them."
             )
             raise _Again
         if case.route != FRESH:
@@ -336,26 +356,3 @@ class Judge:
             raise NoVerdict(f"the tests no longer start, even with no mutant: {control.failure.message}")
         self._set_aside(control.failure.test, f"it began to fail with no mutant: {control.failure.message}")
         return None
-
-    def _felt_later(self, run: Run, trial: Trial, wanted: Tests, is_in_order: bool) -> Tests | None:
-        """The tests to add, because the mutant left state that they can see. None if the pass stands."""
-        profile, ran = self._profile, self._profile.named(run.tests)
-        later = self._suite.trusted & after_first(wanted)
-
-        def exposed(label: str) -> bool:
-            readers = profile.readers(label) & later
-            kept_order = is_in_order or label.startswith("=") or profile.writers(label) & ran
-            return bool(readers & ~ran or (readers and not kept_order))
-
-        leaks = {label: content for label, content in _leaks(trial).items() if exposed(label)}
-        if not leaks:
-            return None
-        usual = _leaks(self._control(run)) if None not in leaks.values() else {}
-        changed = [
-            label for label, content in leaks.items() if content is None or content != usual.get(label)
-        ]
-        return union(profile.readers(label) & later for label in changed) if changed else None
-
-
-def _leaks(trial: Trial) -> dict[str, int | None]:
-    return trial.leaks | {f"file:{path}": None for kind, path in trial.all_notes if kind == "write"}

@@ -1,7 +1,7 @@
 """Puts the likeliest killer first. It rests on counts and coarse classes, so that runs agree."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
 
 from oracle_audit.engine.outline import bits
@@ -11,6 +11,9 @@ from oracle_audit.engine.profile import Profile, Record, Tests
 SLOW_SECONDS = (0.03, 0.3, 3.0)
 COSTLY_SETUP_SECONDS = 0.02
 RECENT_SELECTIONS = 256
+GUESSES = 8
+GUESSED_SHARE = 1 / 6
+GUESSED_FAMILIES = 3
 
 
 class Hints:
@@ -32,6 +35,9 @@ class Ordering:
         self._profile = profile
         self._cost = [(_slowness(record), _breadth(record)) for record in profile.records]
         self._families = [record.id.partition("[")[0] for record in profile.records]
+        self._members: defaultdict[str, Tests] = defaultdict(int)
+        for index, family in enumerate(self._families):
+            self._members[family] |= 1 << index
         costly = sum(
             1 << index
             for index, record in enumerate(profile.records)
@@ -43,13 +49,37 @@ class Ordering:
 
     def family(self, test: str) -> Tests:
         """The test with all its parameters."""
-        name = test.partition("[")[0]
-        return sum(1 << index for index, family in enumerate(self._families) if family == name)
+        return self._members.get(test.partition("[")[0], 0)
 
     def ranked(self, plan: Plan, tests: Tests, hints: list[str]) -> list[int]:
         position = self._profile.position
         hinted = [position[test] for test in hints if test in position and tests >> position[test] & 1]
+        if likely := plan.likely & tests:
+            hinted = [index for index in hinted if likely >> index & 1] or hinted[:1]
+            if hinted and not likely >> hinted[0] & 1:
+                hinted.insert(0, self._ranked(plan.unit, likely, tests)[0])
         return list(dict.fromkeys(hinted + self._ranked(plan.unit, plan.likely & tests, tests)))
+
+    def worth_a_guess(self, ranked: list[int]) -> list[str]:
+        """The first few, to be tried before all run in pytest's order. For a survivor they are wasted."""
+        few = ranked[: min(GUESSES, int(len(ranked) * GUESSED_SHARE))]
+        return [self._profile.records[index].id for index in few if not self._cost[index][0]]
+
+    def worth_collecting(self, ranked: list[int], hints: list[str]) -> list[str]:
+        """The first few, and then their other parameters, which are collected anyway."""
+        records = self._profile.records
+        near = [
+            index
+            for index in ranked
+            if records[index].id in hints or records[index].file == records[ranked[0]].file
+        ]
+        families = list(dict.fromkeys(self._families[index] for index in near))
+        chosen = set(families[: GUESSED_FAMILIES if hints else GUESSES])
+        return [
+            records[index].id
+            for index in near
+            if self._families[index] in chosen and not self._cost[index][0]
+        ]
 
     def _rank(self, unit: str, likely: Tests, tests: Tests) -> list[int]:
         words = [word for word in re.split(r"[._]+", unit.lower()) if len(word) > 2]

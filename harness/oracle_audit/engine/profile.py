@@ -14,7 +14,7 @@ from operator import or_
 from oracle_audit.engine.outline import Outlines, Reach, bits
 from oracle_audit.engine.verdict import Fact
 from oracle_audit.worker.messages import Note
-from oracle_audit.worker.state import EVERYTHING
+from oracle_audit.worker.state import EVERYTHING, Leaks
 
 Tests = int
 
@@ -44,8 +44,8 @@ class Record:
     """Changes with the test's own text."""
     reach: dict[str, Reach] = field(default_factory=dict)
     notes: set[Note] = field(default_factory=set)
-    leaks: list[str] = field(default_factory=list)
-    """Labels of the state that it left changed; see `worker.state`."""
+    leaks: Leaks = field(default_factory=dict)
+    """The state that it left changed; see `worker.state`."""
     shares: list[str] = field(default_factory=list)
     """Live things that it hands on to later tests, whose changes we cannot see."""
     seconds: float = 0.0
@@ -96,7 +96,9 @@ class Profile:
             self._index(record, 1 << index)
         self.files = {*self._by_file, *collection.reach, *collection.noted("load")}
         self.deciding = self._where(lambda record: not (record.failure or record.is_seedless))
+        self.leaking = self._where(lambda record: record.leaks)
         self.readers = cache(self._readers)
+        self.mentioning = cache(self._find_mentioning)
         self._feeders = cache(self._find_feeders)
 
     def _index(self, record: Record, bit: Tests) -> None:
@@ -168,7 +170,7 @@ class Profile:
             return self.reaching({unit.key: -1 for unit in units}) if units else self._by_file.get(path, 0)
         return self.mentioning(label)
 
-    def mentioning(self, name: str) -> Tests:
+    def _find_mentioning(self, name: str) -> Tests:
         """The tests that run a statement in which this word occurs."""
         owner, private, suffix = name.partition("__")
         word = re.compile(rf"\b{re.escape(private + suffix if owner.startswith('_') and suffix else name)}\b")

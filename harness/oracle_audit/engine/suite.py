@@ -106,6 +106,8 @@ class Suite:
             writable_by_children=outside & findings.child_writes,
             confine_children=True,
             late_imports=findings.late_imports,
+            early_imports=findings.early_imports,
+            patterns=findings.patterns,
         )
         self._outside_contents = {path: _content(path) for path in outside}
         self._slowest = max(profile.records, key=lambda record: record.seconds)
@@ -133,6 +135,7 @@ class Suite:
         if run.only_their_files:
             records = self.profile.records
             order["files"] = sorted({records[self.profile.position[test]].file for test in run.tests})
+            order["names"] = {name for test in run.tests for name in test.partition("[")[0].split("::")[1:]}
         return self.execute(worker, run.route, order, change, self.limits(patience), alone)
 
     def limits(self, patience: Patience) -> Limits:

@@ -16,7 +16,6 @@ STARTUP = ""
 @dataclass
 class Trial:
     process: int = 0
-    collected: list[str] | None = None
     collection: dict[str, Any] | None = None
     ran: list[str] = field(default_factory=list)
     cpu_at_last_start: float = 0.0
@@ -32,7 +31,7 @@ class Trial:
     refused: bool = False
     reports: list[Any] = field(default_factory=list)
     summary: tuple[Any, ...] | None = None
-    leaks: Leaks = field(default_factory=dict)
+    leaks: list[tuple[list[str], Leaks]] = field(default_factory=list)
     called: set[tuple[str, str]] | None = None
     """None if the process did not live to say."""
     cannot_swap: bool = False
@@ -92,8 +91,8 @@ class Trial:
             case ("teardown-lines", users, lines):
                 for user in users:
                     merge(self.extra_lines[user], lines)
-            case ("collected", tests, collection):
-                self.collected, self.collection = tests, collection
+            case ("collected", collection):
+                self.collection = collection
             case ("refused", action):
                 self.refused = True
                 self.fail(Outcome.CRASHED, f"stopped by the guard: {action}")

@@ -28,6 +28,7 @@ class Footprint:
         self._run_folder = path.dirname(site["folder"])
         self._notes: set[Note] = set()
         self._relative: dict[str, str | None] = {}
+        self.has_set_variables = False
         self.is_child = False
         """A child process may die at any time, so it reports each note at once."""
         self.on_code: Callable[[CodeType], None] = lambda code: None
@@ -51,6 +52,8 @@ class Footprint:
             "os.truncate": lambda name, size: self._write(name),
             "os.setxattr": lambda name, *_: self._write(name),
             "os.removexattr": lambda name, *_: self._write(name),
+            "os.putenv": self._set_variable,
+            "os.unsetenv": self._set_variable,
             "sqlite3.connect": self._open_database,
             "socket.bind": self._bind,
             "socket.connect": self._connect,
@@ -131,7 +134,12 @@ class Footprint:
         self._depend("list", _locate("." if name is None else name))
 
     def _depend(self, kind: str, location: str | None) -> None:
-        if location and (name := self._name(location)) and _asked_by_user(location):
+        if (
+            location
+            and not is_installed(location)
+            and _asked_by_user(location)
+            and (name := self._name(location))
+        ):
             self.note(kind, name)
 
     def _write(self, name: object, folder: int | None = None) -> None:
@@ -207,6 +215,9 @@ class Footprint:
         self._guard.check_unsealed("opening a connection")
         self.note("uses", "socket", urgent=True)
         self.note("connect", address[1] if isinstance(address, tuple) else str(address))
+
+    def _set_variable(self, name: bytes, *_: object) -> None:
+        self.has_set_variables |= not name.startswith(b"PYTEST_")
 
     def _start_thread(self, *_: object) -> None:
         self.note("uses", "thread", urgent=True)

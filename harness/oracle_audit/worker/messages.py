@@ -63,6 +63,10 @@ class Briefing(TypedDict):
     """False once it is known that child programs write to places that we cannot see."""
     late_imports: list[str]
     """Library modules that tests import on first use."""
+    early_imports: list[str]
+    """Libraries that collection imports, and that do not care when."""
+    patterns: list[tuple[Any, int]]
+    """Regular expressions that the baseline compiled, with their flags."""
 
 
 class Swap(TypedDict):
@@ -85,6 +89,8 @@ class Order(TypedDict, total=False):
     keep_going: bool
     files: list[str]
     """Collect only these test files."""
+    names: set[str]
+    """In them, collect only these classes and functions."""
     mutated: list[str]
     swaps: list[Swap]
     trace: bool

@@ -1,10 +1,13 @@
-"""The worker's only use of pytest's private API."""
+"""The worker's use of pytest's private API, apart from `pytest_protocol`."""
 
 import gc
+from collections.abc import Iterable
+from functools import cache
+from types import FunctionType
 from typing import Any
 
 import pytest
-from _pytest import nodes, unraisableexception
+from _pytest import fixtures, nodes, unraisableexception
 from _pytest.assertion import util as assertion_util
 
 REPORTERS = ("lfplugin", "nfplugin", "stepwiseplugin", "terminalprogress")
@@ -20,13 +23,28 @@ def skip_rendering(config: pytest.Config) -> None:
         return excinfo.typename if node.config is config else render(node, excinfo, *arguments, **options)
 
     nodes.Node._repr_failure_py = render_briefly  # type: ignore[method-assign,assignment]
-    manager = config.pluginmanager
     for name in (*REPORTERS, "terminalreporter"):
-        if (plugin := manager.get_plugin(name)) is not None:
-            for hook_name in REPORTING_HOOKS:
-                hook = getattr(manager.hook, hook_name)
-                if any(each.plugin is plugin for each in hook.get_hookimpls()):
-                    hook._remove_plugin(plugin)
+        silence(config, name, REPORTING_HOOKS)
+
+
+def silence(config: pytest.Config, plugin_name: str, hooks: Iterable[str]) -> None:
+    plugin = config.pluginmanager.get_plugin(plugin_name)
+    for name in hooks:
+        hook = getattr(config.pluginmanager.hook, name)
+        if any(each.plugin is plugin for each in hook.get_hookimpls()):
+            hook._remove_plugin(plugin)
+
+
+def remember_lookups(session: pytest.Session) -> None:
+    """pytest works these out several times for each test, and after collection they cannot change."""
+    vars(session)["gethookproxy"] = cache(session.gethookproxy)
+    find_names = vars(fixtures)["getfuncargnames"]
+
+    def argument_names(function: Any, **options: Any) -> Any:
+        is_request = type(function) is FunctionType and function.__globals__ is vars(fixtures)
+        return () if is_request and function.__name__ == "<lambda>" else find_names(function, **options)
+
+    vars(fixtures)["getfuncargnames"] = argument_names
 
 
 def skip_assertion_diffs() -> None:

@@ -9,6 +9,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from oracle_audit.worker.events import EventLog
+from oracle_audit.worker.unpatched import is_installed
 
 Lines = dict[str, int]
 """For each file, a bit for each line that ran."""
@@ -45,15 +46,17 @@ class _Tracer:
 
     def take_lines(self) -> Lines:
         lines: Lines = {}
-        seen, self._seen = self._seen, defaultdict(set)
-        for filename, numbers in list(seen.items()):
-            if (name := self._relative(filename)) is not None:
-                merge(lines, {name: sum(1 << number for number in tuple(numbers) if number)})
+        for filename, seen in list(self._seen.items()):
+            if seen and (name := self._relative(filename)) is not None:
+                numbers = seen.copy()  # A thread may still be adding to it.
+                seen -= numbers
+                merge(lines, {name: sum(1 << number for number in numbers if number)})
         return lines
 
-    def _first_seen_in_child(self, filename: str, line: int) -> None:
-        if line and line not in self._seen[filename]:
+    def _see(self, filename: str, line: int) -> None:
+        if self.is_child and line and line not in self._seen[filename]:
             self._log.emit("child-line", self._relative(filename), line)
+        self._seen[filename].add(line)
 
     def _functions(self, codes: list[CodeType]) -> set[tuple[str | None, str]]:
         return {(self._relative(code.co_filename), code.co_qualname) for code in codes}
@@ -80,9 +83,7 @@ if sys.version_info >= (3, 12):
             monitoring.set_local_events(TOOL, code, events.LINE if self.tracing else events.PY_START)
 
         def _line(self, code: CodeType, line: int) -> object:
-            if self.is_child:
-                self._first_seen_in_child(code.co_filename, line)
-            self._seen[code.co_filename].add(line)
+            self._see(code.co_filename, line)
             return monitoring.DISABLE
 
         def _start(self, code: CodeType, offset: int) -> object:
@@ -113,31 +114,45 @@ else:
     # field costs a mutant nothing, where a profile function would double its time.
     WARMUP_OFFSET = 52
     COLD = -8
+    Step = Callable[[FrameType, str, Any], Any]
 
     class Tracer(_Tracer):
         def __init__(self, relative: Callable[[str], str | None], log: EventLog) -> None:
             super().__init__(relative, log)
             self._warmups: list[ctypes.c_short] = []
-            self._hook = self._call
+            self._hook = self._make_hook()
 
         def _prepare(self, code: CodeType) -> None:
             self._warmups.append(ctypes.c_short.from_address(id(code) + WARMUP_OFFSET))
 
-        def _call(self, frame: FrameType, event: str, argument: object) -> Any:
-            # Not `f_code`, whose every read raises an audit event: most frames are not the project's.
-            filename = frame.f_globals.get("__file__")
-            if type(filename) is str and "/site-packages/" in filename:
-                return None
-            filename = frame.f_code.co_filename
-            if self._relative(filename) is None:
-                return None
+        def _make_hook(self) -> Step:
+            """It runs for every call in the process, so it is a closure with little to look up."""
+            relative, make_step = self._relative, self._make_step
+            libraries: set[str] = set()
+            steps: dict[str, Step | None] = {}
 
-            def step(frame: FrameType, event: str, argument: object) -> Any:
-                if self.is_child and event == "line":
-                    self._first_seen_in_child(filename, frame.f_lineno)
-                if event == "line":
-                    self._seen[filename].add(frame.f_lineno)
-                return step
+            def hook(frame: FrameType, event: str, argument: object) -> Step | None:
+                # Not `f_code` first, whose every read raises an audit event.
+                home = frame.f_globals.get("__file__")
+                if type(home) is str and home in libraries:
+                    return None
+                filename = frame.f_code.co_filename
+                try:
+                    return steps[filename]
+                except KeyError:
+                    if is_installed(filename):
+                        libraries.add(filename)
+                    steps[filename] = None if relative(filename) is None else make_step(filename)
+                    return steps[filename]
+
+            return hook
+
+        def _make_step(self, filename: str) -> Step:
+            seen = self._seen[filename]
+
+            def step(frame: FrameType, event: str, argument: object) -> None:
+                if frame.f_lineno not in seen and event == "line":
+                    self._see(filename, frame.f_lineno)
 
             return step
 

@@ -103,6 +103,7 @@ class Recorder:
             self._notes.add(("blind", "a test that replaces the trace function"))
         if _random_state() != self._random_state and "pytest_randomly" not in sys.modules:
             self._notes.add(("uses", "chance"))
+            shares.append("random")
         return {
             "waited": _waits() > self._waits,
             "lines": self._lines,

@@ -11,10 +11,15 @@ from oracle_audit.worker.unpatched import inside, is_installed, os, path
 OWN_PACKAGE = "oracle_audit"
 
 
+class TooEarly(BaseException):
+    """A library that is imported early wants the project. It must not take that for an ImportError."""
+
+
 class Redirect:
     def __init__(self, redirects: Sequence[tuple[str, str]]) -> None:
         self._redirects = redirects
         self._hidden: dict[str, ModuleType] | None = None
+        self.allows_project = True
 
     def install(self) -> None:
         sys.path[:] = [self.to_copy(entry) if entry else entry for entry in sys.path]
@@ -45,6 +50,8 @@ class Redirect:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, search, target)):
+                if not self.allows_project and spec.has_location and not is_installed(spec.origin or ""):
+                    raise TooEarly(name)
                 return self._in_copy(spec)
         return None
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pytest
 
-from oracle_audit.worker import failures, pytest_internals
+from oracle_audit.worker import failures, pytest_internals, pytest_protocol
 from oracle_audit.worker.hypothesis_internals import HypothesisAdapter, forget_failing_examples
 from oracle_audit.worker.instruments import Instruments
 from oracle_audit.worker.recorder import Recorder
-from oracle_audit.worker.state import Leaks, StateWatch, combine
+from oracle_audit.worker.state import Leaks, StateWatch
 from oracle_audit.worker.unpatched import cpu_clock, wall_clock
 
 KIT_JOURNAL = "oracle_audit.kit.journal"
@@ -26,7 +26,8 @@ class Runner:
     def __init__(self, instruments: Instruments, hypothesis: HypothesisAdapter) -> None:
         self._instruments, self._hypothesis = instruments, hypothesis
         self.lean = True
-        self.leaks: Leaks = {}
+        self.leaks: list[tuple[list[str], Leaks]] = []
+        """What changed between two checks, with the tests that ran between them."""
         self._test = ""
         self._failed = self._skipped = False
         self._error: BaseException | None = None
@@ -37,6 +38,7 @@ class Runner:
         """Whether they all passed."""
         emit, passed = self._instruments.log.emit, True
         stride = 1 + watch.size // REFERENCES_PER_CHECK if watch else 0
+        unchecked: list[str] = []
         for position, (name, item) in enumerate(tests, start=1):
             following = tests[position][1] if position < len(tests) else None
             started, cpu_started = wall_clock(), cpu_clock()
@@ -49,11 +51,13 @@ class Runner:
             if recorder:
                 times = {"seconds": wall_clock() - started, "cpu_seconds": cpu_clock() - cpu_started}
                 leaks = watch.check() if watch else {}
-                emit(
-                    "recorded", {**recorder.finish(), **times, "skipped": self._skipped, "leaks": list(leaks)}
-                )
-            elif watch and passed and (position % stride == 0 or following is None):
-                combine(self.leaks, watch.check())
+                emit("recorded", {**recorder.finish(), **times, "skipped": self._skipped, "leaks": leaks})
+            elif watch and passed:
+                unchecked.append(name)
+                if position % stride == 0 or following is None:
+                    if leaks := watch.check():
+                        self.leaks.append((unchecked, leaks))
+                    unchecked = []
             if not (passed or keep_going):
                 break
         return passed
@@ -81,9 +85,11 @@ class Runner:
         self._instruments.log.emit("failed", self._test, failures.outcome_of(phase, error), *details)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self) -> None:
-        if self.lean:
-            pytest_internals.skip_assertion_diffs()
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        if not self.lean:
+            return None
+        pytest_internals.skip_assertion_diffs()
+        return pytest_protocol.run_briefly(item, nextitem) or None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import random
 import resource
 import stat
 import sys
@@ -11,9 +12,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from oracle_audit.worker import processes
+from oracle_audit.worker import processes, warmup
 from oracle_audit.worker.instruments import Instruments
-from oracle_audit.worker.messages import Order, Stage, receive, send
+from oracle_audit.worker.messages import Briefing, Order, Stage, receive, send
 from oracle_audit.worker.unpatched import os
 
 MAX_FILE_BYTES = 512 << 20
@@ -30,6 +31,7 @@ class Server:
         self.owns_session = self.stage["kind"] == "bare"
         """Whether pytest starts and ends in the fork, which then shares nothing with others."""
         self._inherited = _open_descriptors()
+        self._unused_random = random.getstate()
 
     def run(self) -> NoReturn:
         instruments, site = self.instruments, self.instruments.site
@@ -62,14 +64,22 @@ class Server:
     def _pause_before_loading(self, location: str) -> None:
         footprint = self.instruments.footprint
         if location.endswith(".py") and footprint.relative(location) in self.stage["paths"]:
-            self.serve()
+            self.serve(self._warm_up_for_collection)
 
-    def serve(self, on_briefing: Callable[[], None] = lambda: None, hazard: str = "") -> Order:
+    def _warm_up_for_collection(self, briefing: Briefing) -> None:
+        # The file is being opened for a module that is not in `sys.modules` yet, so nothing here may load it.
+        self.instruments.redirect.allows_project = False
+        warmup.import_early(briefing["early_imports"] + briefing["late_imports"])
+        self.instruments.redirect.allows_project = True
+        warmup.compile_early(briefing["patterns"])
+
+    def serve(self, on_briefing: Callable[[Briefing], None] = lambda briefing: None) -> Order:
         """Returns in each fork. The server itself never returns."""
         instruments = self.instruments
         instruments.footprint.on_read = None
-        hazard = hazard or self._find_hazard()
-        send(self._channel, hazard)
+        send(self._channel, self._find_hazard())
+        # A fork seeds `random` anew, which would undo a seed that the project has set.
+        seeded = None if (state := random.getstate()) == self._unused_random else state
         offsets = self._file_offsets()
         gc.freeze()
         while True:
@@ -79,7 +89,7 @@ class Server:
                 os._exit(0)
             if briefing is not None:
                 instruments.briefing = briefing
-                on_briefing()
+                on_briefing(briefing)
                 gc.freeze()
             for descriptor, (offset, size) in offsets.items():
                 if size is not None:
@@ -90,6 +100,8 @@ class Server:
                 child = os.fork()
             instruments.forking_for_order = False
             if child == 0:
+                if seeded:
+                    random.setstate(seeded)
                 return self._become_fork(order)
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
             processes.reap()
@@ -124,7 +136,7 @@ class Server:
         return ""
 
     def _file_offsets(self) -> dict[int, tuple[int, int | None]]:
-        """Forks share each open file's position, and the content of unnamed ones, such as pytest's captures."""
+        """Forks share each open file's position, and the content of unnamed ones, like pytest's captures."""
         offsets = {}
         for descriptor in _open_descriptors() - self._inherited:
             status = os.fstat(descriptor)

@@ -9,16 +9,24 @@ import traceback
 from collections import Counter
 from collections.abc import Generator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import CodeType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
-from oracle_audit.worker import django_databases, failures, plugins, pytest_internals, warmup
+from oracle_audit.worker import (
+    django_databases,
+    failures,
+    freezegun_internals,
+    plugins,
+    pytest_internals,
+    warmup,
+)
 from oracle_audit.worker.hypothesis_internals import HypothesisAdapter
 from oracle_audit.worker.lab import Lab
-from oracle_audit.worker.messages import Order
+from oracle_audit.worker.messages import Briefing, Order
 from oracle_audit.worker.reach import nested
 from oracle_audit.worker.recorder import Recorder
 from oracle_audit.worker.runner import Runner, Test
@@ -44,6 +52,8 @@ class Session:
         self._watch: StateWatch | None = None
         self._functions: LiveFunctions | None = None
         self._has_collection_errors = False
+        self._modules_at_start = set(sys.modules)
+        self._items: dict[str, pytest.Item] = {}
 
     def run(self) -> int:
         order = self._server.order or {}
@@ -84,6 +94,11 @@ class Session:
         name = path.relpath(collection_path, self._site["root"])
         return None if any(file == name or file.startswith(name + "/") for file in files) else True
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
+        names = (self._server.order or {}).get("names")
+        return None if names is None or name in names else []
+
     def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any], report: object) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo is not None:
             self._has_collection_errors = True
@@ -100,14 +115,15 @@ class Session:
             return True
         self._hypothesis.adapt_if_loaded()
         django_databases.separate(self._site, session.config.option)
-        tests = self._name_tests(session.items)
-        is_traced = self._instruments.tracer.tracing
-        self._emit(
-            "collected", [name for name, _ in tests], self._describe(session, tests) if is_traced else None
-        )
-        order = self._server.order or self._serve()
+        self._items = self._name_tests(session.items)
+        if self._instruments.tracer.tracing:
+            self._emit("collected", self._describe(session))
+        if self._runner.lean:
+            pytest_internals.remember_lookups(session)
+            freezegun_internals.speed_up()
+        order = self._server.order or self._serve(session.config)
         try:
-            self._obey(order, session, tests)
+            self._obey(order, session)
         except BaseException:
             self._emit("fault", traceback.format_exc())
             os._exit(1)
@@ -115,41 +131,47 @@ class Session:
             self._leave()
         return True
 
-    def _serve(self) -> Order:
+    def _serve(self, config: pytest.Config) -> Order:
         self._instruments.trace(False)
         relative = self._instruments.footprint.relative
         self._functions = LiveFunctions(relative)
         self._watch = StateWatch(relative)
-        return self._server.serve(self._warm_up)
+        return self._server.serve(partial(self._warm_up, config))
 
-    def _warm_up(self) -> None:
-        briefing = self._instruments.briefing
-        assert briefing is not None
-        warmup.warm_up(briefing["late_imports"])
+    def _warm_up(self, config: pytest.Config, briefing: Briefing) -> None:
+        warmup.import_early(briefing["late_imports"])
+        warmup.compile_early(briefing["patterns"])
+        for item in self._items.values():
+            _ = item.location
+        if "hypothesis" not in sys.modules:
+            pytest_internals.silence(
+                config, "hypothesispytest", ("pytest_runtest_call", "pytest_runtest_makereport")
+            )
         self._hypothesis.adapt_if_loaded()
         self._hypothesis.warm_up()
+        freezegun_internals.build_index()
         if self._watch is not None:
             self._watch.check()
 
-    def _name_tests(self, items: list[pytest.Item]) -> list[Test]:
+    def _name_tests(self, items: list[pytest.Item]) -> dict[str, pytest.Item]:
         """Names that are unique, and the same in every workspace."""
         counts: Counter[str] = Counter()
-        tests = []
+        tests = {}
         for item in items:
             name = item.nodeid
             for real, copy in self._site["redirects"][:1]:
                 name = name.replace(copy, real)
             counts[name] += 1
-            tests.append((name if counts[name] == 1 else f"{name} #{counts[name]}", item))
+            tests[name if counts[name] == 1 else f"{name} #{counts[name]}"] = item
         return tests
 
-    def _describe(self, session: pytest.Session, tests: list[Test]) -> dict[str, Any]:
+    def _describe(self, session: pytest.Session) -> dict[str, Any]:
         instruments = self._instruments
         lines, notes = instruments.tracer.take_lines(), instruments.footprint.take()
         instruments.trace(False)
         relative = instruments.footprint.relative
         places = {}
-        for name, item in tests:
+        for name, item in self._items.items():
             file, line, _ = item.reportinfo()
             own = (relative(str(file)), (line or 0) + 1 if isinstance(item, pytest.Function) else None)
             places[name] = (path.relpath(item.path, self._site["root"]), *own)
@@ -159,6 +181,10 @@ class Session:
             "notes": notes,
             "places": places,
             "libraries": _library_files(),
+            # A library may read, as it is imported, a variable that the project sets first.
+            "early_imports": warmup.imported_since(
+                self._modules_at_start, with_packages=not instruments.footprint.has_set_variables
+            ),
             "judges_at_exit": self._judges_at_exit(session.config),
         }
 
@@ -167,16 +193,16 @@ class Session:
         for name in CLOSING_HOOKS:
             for hook in getattr(config.hook, name).get_hookimpls():
                 code = getattr(hook.function, "__code__", None)
-                if code is not None and self._instruments.footprint.relative(code.co_filename) is not None:
-                    if any(WAYS_TO_FAIL & set(each.co_names) for each in nested(code)):
-                        return True
+                is_own = code and self._instruments.footprint.relative(code.co_filename) is not None
+                if code and is_own and any(WAYS_TO_FAIL & set(each.co_names) for each in nested(code)):
+                    return True
         return False
 
-    def _obey(self, order: Order, session: pytest.Session, tests: list[Test]) -> None:
+    def _obey(self, order: Order, session: pytest.Session) -> None:
         instruments, root = self._instruments, self._site["root"]
         self._hypothesis.mutated = frozenset(path.join(root, name) for name in order.get("mutated", ()))
         if "task" in order:
-            return self._perform(*order["task"], dict(tests))
+            return self._perform(*order["task"])
         if swaps := order.get("swaps"):
             assert self._functions is not None
             try:
@@ -190,23 +216,22 @@ class Session:
             recorder = Recorder(instruments, watch)
             session.config.pluginmanager.register(recorder)
         modules = set(sys.modules) if recorder else set()
-        passed = self._runner.run(self._select(order, tests), order.get("keep_going", False), watch, recorder)
+        passed = self._runner.run(self._select(order), order.get("keep_going", False), watch, recorder)
         self._emit("closing", cpu_clock())
         with suppress(BaseException):  # Only after a failure is anything left, and that has been reported.
             pytest_internals.tear_down_everything(session)
         if passed and not self._server.owns_session:
             self._close_as_pytest_would(session.config)
         if recorder:
-            self._emit("summary", warmup.late_imports(modules), _library_files(), _peak_memory())
+            warm = (warmup.imported_since(modules), warmup.compiled_patterns())
+            self._emit("summary", *warm, _library_files(), _peak_memory())
         return None
 
-    def _select(self, order: Order, tests: list[Test]) -> list[Test]:
-        if "tests" not in order:
-            return tests
-        by_name, briefing = dict(tests), self._instruments.briefing
-        chosen = [(name, by_name[name]) for name in order["tests"] if name in by_name]
+    def _select(self, order: Order) -> list[Test]:
+        items, briefing = self._items, self._instruments.briefing
+        chosen = [(name, items[name]) for name in order.get("tests", items) if name in items]
         if order.get("with_new_tests") and briefing is not None:
-            chosen += [(name, item) for name, item in tests if name not in briefing["known"]]
+            chosen += [(name, item) for name, item in items.items() if name not in briefing["known"]]
         return chosen
 
     def _close_as_pytest_would(self, config: pytest.Config) -> None:
@@ -217,11 +242,11 @@ class Session:
         # A thread that never ends keeps plain pytest from exiting.
         threading._shutdown()  # type: ignore[attr-defined]
 
-    def _perform(self, entry: str, payload: Any, tests: dict[str, pytest.Item]) -> None:
+    def _perform(self, entry: str, payload: Any) -> None:
         self._functions = self._functions or LiveFunctions(self._instruments.footprint.relative)
         self._instruments.redirect.show_own_modules()
         module, _, function = entry.partition(":")
-        lab = Lab(self._instruments, self._runner, tests, self._functions)
+        lab = Lab(self._instruments, self._runner, self._items, self._functions)
         getattr(importlib.import_module(module), function)(lab, payload)
 
     def pytest_unconfigure(self) -> None:

@@ -43,8 +43,16 @@ NOT_THE_PROJECTS = frozenset(
     {"_pytest", "pluggy", "hypothesis", "typing", "_abc", "re", "__future__", "logging"}
 )
 HOLDS_PARAMETERS = "_pytest.mark.structures"
-BOOKKEEPING = ("__", "_hypothesis", "_class_cleanups", "_classSetupFailed", "tearDown_exceptions")
+BOOKKEEPING = (
+    "__warningregistry__",
+    "_hypothesis",
+    "_class_cleanups",
+    "_classSetupFailed",
+    "tearDown_exceptions",
+)
 CACHE = type(lru_cache(len))
+# Each process seeds it anew, so its users are kept together instead; see `Recorder`.
+GLOBAL_RANDOM = random.random.__self__  # type: ignore[attr-defined]
 
 # State that the garbage collector cannot see, by the name of its type.
 PROBES: dict[str, Callable[[Any], object]] = {
@@ -76,6 +84,7 @@ class StateWatch:
         self._objects: dict[int, object] = {}
         self._holders: defaultdict[int, list[int | str]] = defaultdict(list)
         self._namespaces: dict[int, dict[str, Any]] = {}
+        self._libraries: set[int] = set()
         self._chunks: list[tuple[list[Any], list[list[object]], list[object]]] = []
         self._probed: list[list[Any]] = []
         self._modules: set[str] = set()
@@ -103,7 +112,7 @@ class StateWatch:
                 _record(leaks, self._labels(target), hash(value))
         if (process := _process_state()) != self._process:
             self._process = process
-            leaks[EVERYTHING] = None
+            leaks[EVERYTHING] = hash(repr(process))
         leaks.update((f"={name}::", None) for name in self._add_new_modules())
         return leaks
 
@@ -123,7 +132,11 @@ class StateWatch:
                 value = container.get(name, self)
                 if value is names.get(name, self) or type(name) is not str:
                     continue
-                if name in names or not (name.startswith(BOOKKEEPING) or type(value) is types.ModuleType):
+                if name.startswith(BOOKKEEPING) or (
+                    name.startswith("_") and id(container) in self._libraries
+                ):
+                    continue
+                if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
                     _record(leaks, [name], None if value is self else self._digest(value))
                     self._walk([(name, value)] if value is not self else [])
 
@@ -154,7 +167,7 @@ class StateWatch:
         self._namespaces[id(names)] = dict(names)
         self._objects[id(names)] = names
         self._watch(names)
-        skipped = ("__builtins__", "__spec__", "__loader__", "__annotations__", "@")
+        skipped = ("__builtins__", "__spec__", "__loader__", "__annotations__", "@", *BOOKKEEPING)
         return [
             (name, value)
             for name, value in names.items()
@@ -178,8 +191,15 @@ class StateWatch:
         if issubclass(kind, type):
             return self._namespace(_attributes(value)) if self._is_project_class(value) else ()
         if kind is types.ModuleType and value is not sys and self._file_of(value) is None:
-            self._namespace(vars(value))  # Another library's module: only a name that is rebound counts.
+            self._namespace(
+                vars(value)
+            )  # Another library's module: only a public name that is rebound counts.
+            self._libraries.add(id(vars(value)))
+        if value is GLOBAL_RANDOM:
+            return ()
         if kind is types.FunctionType:
+            if "is_hypothesis_test" in value.__dict__:  # Hypothesis keeps its own notes there.
+                return ()
             if (file := self._relative(value.__code__.co_filename)) is not None:
                 self._holders[identity].append(f"{file}::{value.__code__.co_qualname}")
             elif "__wrapped__" not in value.__dict__:
@@ -249,7 +269,7 @@ def _parts(value: Any) -> list[object]:
 def _attributes(value: object) -> dict[str, Any]:
     """The real attribute dictionary, found without running any of the object's own code."""
     try:
-        names = (type if issubclass(type(value), type) else object).__getattribute__(value, "__dict__")  # type: ignore[arg-type]
+        names = (type if issubclass(type(value), type) else object).__getattribute__(value, "__dict__")
     except Exception:
         return {}
     found = gc.get_referents(names)[0] if type(names) is types.MappingProxyType else names
@@ -260,8 +280,8 @@ def _is_foreign(kind: type) -> bool:
     module = kind.__module__
     if issubclass(kind, OPAQUE) or not isinstance(module, str):
         return True
-    return (
-        (module.partition(".")[0] in NOT_THE_PROJECTS and module != HOLDS_PARAMETERS) or kind is type(environ)
+    return (module.partition(".")[0] in NOT_THE_PROJECTS and module != HOLDS_PARAMETERS) or kind is type(
+        environ
     )
 
 
