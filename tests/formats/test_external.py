@@ -153,6 +153,8 @@ def test_the_page_lists_gaps_and_opens_each_in_the_source(opened, reported, hunt
     shows(page.locator("mte-drawer-mutant mte-ansi-text"), "is_adult(18)")
     assert page.locator("tr.diff-new").inner_text().strip() == 'return "😀 ``` </b>{0}[a](b)" and age >= 19'
     assert page.locator("mte-file").get_by_text("# </script><img src=x onerror=alert(1)>").is_visible()
+    page.go_back()
+    shows(explained, "untested-input")
 
 
 def test_the_page_shows_what_each_test_kills(opened, reported, hunt):

@@ -113,10 +113,11 @@ def test_its_presence_changes_nothing_in_plain_pytest(project, tmp_path, sources
         *lines, _timing = run.output.splitlines()
         return lines, sorted(path.name for path in shop.root.iterdir())
 
-    pip(shop, environment, "uv", "install", "pytest", "hypothesis")
-    without = observed()
+    # Our dependencies stay: two of them, Hypothesis and platformdirs, are pytest plugins in their own right.
     pip(shop, environment, "uv", "install", sources["wheel"])
-    assert observed() == without
+    present = observed()
+    pip(shop, environment, "uv", "uninstall", "oracle-audit")
+    assert observed() == present
 
 
 @pytest.mark.parametrize("locked", [False, True], ids=["dependency-group", "uv-lock"])

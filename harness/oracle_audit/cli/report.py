@@ -10,6 +10,7 @@ import click
 from oracle_audit.cli.options import OutputFile
 from oracle_audit.errors import UsageError
 from oracle_audit.evidence.results import Results
+from oracle_audit.evidence.store import Store
 from oracle_audit.files import write_atomically
 from oracle_audit.project import Project
 from oracle_audit.render.formats import FORMATS, render
@@ -56,19 +57,9 @@ def command(
         raise UsageError(f"--output would replace {run}, which --from reads. Give it another name.")
     root = find_root(Path.cwd())
     if form:
-        _verdicts(root, _of_run(root, run) if run else _stored(root), form, campaigns, output)
+        _verdicts(root, _of_run(root, run) if run else Store(root).some_results(), form, campaigns, output)
     else:
         _records(Project(root, root), "HEAD" if commit is None else commit, campaigns)
-
-
-def _stored(root: Path) -> Results:
-    from oracle_audit.evidence.store import Store
-
-    results = Store(root).results()
-    if not results.entries:
-        cause = "files have changed since the last run" if results.out_of_date else "no mutant has been run"
-        raise UsageError(f"No verdict to report in {root}: {cause}. Run `audit mutate`.")
-    return results
 
 
 def _of_run(root: Path, path: Path) -> Results:

@@ -33,6 +33,7 @@
     const made = element("a", `${path}:${line}`);
     made.href = `#mutant/${path.split("/").slice(sharedFolders.length).map(encodeURIComponent).join("/")}`;
     made.addEventListener("click", () => {
+      history.replaceState({ view: made.closest("section").id }, "");
       show("source");
       requestAnimationFrame(() => select(id, FRAMES_TO_WAIT));
     });
@@ -89,7 +90,7 @@
     }
     const killing = [...tests.values()].filter(({ kills }) => kills.length);
     for (const { name, kills } of killing.sort((one, other) => other.kills.length - one.kills.length)) {
-      const row = element("details", element("summary", element("code", name), `: ${kills.length.toLocaleString("en")}`));
+      const row = element("details", element("summary", `${kills.length.toLocaleString("en")} by `, element("code", name)));
       const fill = () => {
         const list = row.appendChild(element("ul"));
         for (const kill of kills) list.append(element("li", link(...kill), " ", element("code", kill[2])));
@@ -104,6 +105,7 @@
     document.body.style.backgroundColor = detail.themeBackgroundColor;
   });
   viewer.report = report;
+  addEventListener("popstate", ({ state }) => state && show(state.view));
   for (const button of document.querySelectorAll("nav button")) {
     button.addEventListener("click", () => show(button.dataset.view));
   }
