@@ -2,14 +2,15 @@
 
 import json
 import os
-import resource
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ import click
 
 from benchmarks.corpus import Corpus, Installed, corpus_options, select
 from benchmarks.yardstick import Yardstick, YardstickError
+from oracle_audit.worker.processes import adopt_orphans
 
 FILE_NAME = "test_explained.py"
 LEAST_OVERALL, LEAST_EACH, MOST_SECONDS = 1 / 2, 1 / 3, 1.0
@@ -26,8 +28,8 @@ LEAST_OVERALL, LEAST_EACH, MOST_SECONDS = 1 / 2, 1 / 3, 1.0
 @dataclass(frozen=True)
 class Measured:
     project: str
+    mutants: int
     survivors: int
-    explained: int
     killed: int
     """By plain pytest, with the written file alone."""
     refuted: list[str]
@@ -43,18 +45,20 @@ class Measured:
 
     @property
     def share(self) -> float:
-        return self.killed / self.explained
+        return self.killed / self.survivors
 
 
-def _audit(command: Sequence[str], installed: Installed, root: Path) -> None:
+def _cpu_seconds_of(command: Sequence[str], installed: Installed, root: Path) -> float:
+    before = os.times()
     done = subprocess.run(command, cwd=root, env=installed.environment(root), capture_output=True, text=True)
     if done.returncode not in (0, 1):
         raise click.ClickException(f"{' '.join(command)} failed in {root}:\n{done.stdout}{done.stderr}")
-
-
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    # Workers end as orphans, and a process's time counts only once it has been waited for.
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def _test_file(root: Path) -> Path:
@@ -62,18 +66,17 @@ def _test_file(root: Path) -> Path:
     return folders.most_common(1)[0][0] / FILE_NAME
 
 
-def _plain_kills(installed: Installed, written: Path, root: Path, diffs: Sequence[str]) -> list[bool]:
-    suite = replace(installed.suite(), pristine=root, pytest_args=(str(written.relative_to(root)),))
-    cores = min(os.cpu_count() or 1, 4)
+def _plain_kills(installed: Installed, written: Path, root: Path, diffs: list[str], jobs: int) -> list[bool]:
+    suite = replace(installed.suite(str(written.relative_to(root))), pristine=root)
 
     def judge(first: int) -> list[bool]:
         with tempfile.TemporaryDirectory() as scratch:
             yardstick = Yardstick(suite, Path(scratch))
-            return [yardstick.judge(diff).detected for diff in diffs[first::cores]]
+            return [yardstick.judge(diff).detected for diff in diffs[first::jobs]]
 
-    with ThreadPoolExecutor(cores) as pool:
-        parts = list(pool.map(judge, range(cores)))
-    return [parts[index % cores][index // cores] for index in range(len(diffs))]
+    with ThreadPoolExecutor(jobs) as pool:
+        parts = list(pool.map(judge, range(jobs)))
+    return [parts[index % jobs][index // jobs] for index in range(len(diffs))]
 
 
 def _is_green(installed: Installed, root: Path) -> bool:
@@ -86,33 +89,39 @@ def _is_green(installed: Installed, root: Path) -> bool:
     return True
 
 
-def measure(installed: Installed, folder: Path, sample: int | None) -> Measured:
-    """The project's copy stays in `folder`, so that later runs find its hunt cached."""
-    root, hunt, report = folder / "project", folder / "hunt.json", folder / "explain.json"
-    if not root.exists():
-        installed.copy(root)
+def hunt(installed: Installed, folder: Path, sample: int | None, jobs: int) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    root = installed.copy(folder / "project")
+    options = ("--json", folder / "hunt.json", f"--jobs={jobs}", *([f"--sample={sample}"] if sample else []))
+    _cpu_seconds_of(installed.mutate(*options), installed, root)
+
+
+def measure(installed: Installed, folder: Path, jobs: int) -> Measured:
+    """Explains the survivors of the hunt in `folder`, and leaves the written tests there."""
+    root, report = folder / "project", folder / "explain.json"
     written = _test_file(root)
     written.unlink(missing_ok=True)
-    _audit(installed.mutate("--json", hunt), installed, root)
-    mutants = json.loads(hunt.read_text())["mutants"]
+    mutants = json.loads((folder / "hunt.json").read_text())["mutants"]
     diffs = {row["id"]: row["diff"] for row in mutants if row["outcome"] in ("survived", "unreached")}
+    if not diffs:
+        raise click.ClickException(f"No mutant of {installed.release.name} survived. Take a larger sample.")
 
-    arguments = ("--json", report, "--write-tests", written, *(("--sample", str(sample)) if sample else ()))
-    started, cpu_started = time.monotonic(), _cpu_seconds()
-    _audit(installed.audit("explain", *arguments), installed, root)
-    seconds, cpu_seconds = time.monotonic() - started, _cpu_seconds() - cpu_started
+    started = time.monotonic()
+    command = installed.audit("explain", f"--jobs={jobs}", "--json", report, "--write-tests", written)
+    cpu_seconds = _cpu_seconds_of(command, installed, root)
+    seconds = time.monotonic() - started
 
     rows: list[dict[str, Any]] = json.loads(report.read_text())["mutants"]
     claimed = [row for row in rows if "test_name" in row]
     kills, green = [], True
     if claimed:
-        kills = _plain_kills(installed, written, root, [diffs[row["id"]] for row in claimed])
         green = _is_green(installed, root)
+        kills = _plain_kills(installed, written, root, [diffs[row["id"]] for row in claimed], jobs)
         shutil.move(written, folder / FILE_NAME)
     return Measured(
         project=installed.release.name,
+        mutants=len(mutants),
         survivors=len(diffs),
-        explained=len(rows),
         killed=sum(kills),
         refuted=[row["id"] for row, killed in zip(claimed, kills, strict=True) if not killed],
         private=sum(killed and not row["public"] for row, killed in zip(claimed, kills, strict=True)),
@@ -125,49 +134,53 @@ def measure(installed: Installed, folder: Path, sample: int | None) -> Measured:
 
 
 def _row(one: Measured) -> str:
-    cells = (
-        *(
-            one.project,
-            one.survivors,
-            one.explained,
-            f"{one.killed} ({one.share:.0%})",
-            one.private,
-            one.tests,
-        ),
-        *(len(one.refuted), "yes" if one.green else "NO"),
-        *(f"{spent / one.explained:.2f}" for spent in (one.seconds, one.cpu_seconds)),
-    )
-    return "| " + " | ".join(map(str, cells)) + " |"
+    counts = (one.project, one.mutants, one.survivors, f"{one.killed} ({one.share:.0%})", one.private)
+    checks = (one.tests, len(one.refuted), "yes" if one.green else "NO")
+    costs = (f"{spent / one.survivors:.2f}" for spent in (one.seconds, one.cpu_seconds))
+    return "| " + " | ".join(map(str, (*counts, *checks, *costs))) + " |"
 
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option(
-    "--sample", type=click.IntRange(min=1), help="Explain a seeded sample of each project's survivors."
-)
+@click.option("--sample", type=click.IntRange(min=1), help="Hunt a seeded sample of each project's mutants.")
+@click.option("--keep-hunts", is_flag=True, help="Explain the last hunt's survivors, where there was one.")
+@click.option("--jobs", type=click.IntRange(min=1), default=2, show_default=True)
 @click.option("--json", "json_path", type=click.Path(path_type=Path), help="Also write the figures here.")
 @corpus_options
 def main(
-    names: tuple[str, ...], sample: int | None, json_path: Path | None, cache: Path, python: str
+    names: tuple[str, ...],
+    sample: int | None,
+    keep_hunts: bool,
+    jobs: int,
+    json_path: Path | None,
+    cache: Path,
+    python: str,
 ) -> None:
     """Measure the projects or groups NAMES (default: corpus and held-out). Exits 1 if a target is missed.
 
     In a sample, few mutants are neighbours that share work, so each costs more than in a full run.
     """
+    if sys.platform != "linux":
+        raise click.ClickException("Only Linux lets this count the workers' CPU time.")
+    adopt_orphans(without=())
     click.echo(
-        "| Project | Survivors | Explained | Killed | Through a private name | Tests | Refuted | Suite passes "
+        "| Project | Mutants | Survivors | Killed | Through a private name | Tests | Refuted | Suite passes "
         "| Seconds each | CPU seconds each |\n" + "|---" * 10 + "|"
     )
     results = []
     for release in select(names or ["corpus", "held-out"]):
         installed = Corpus(cache, python).install(release)
-        results.append(measure(installed, installed.folder / "explain", sample))
+        folder = installed.folder / "explain"
+        if not (keep_hunts and (folder / "hunt.json").exists()):
+            hunt(installed, folder, sample, jobs)
+        results.append(measure(installed, folder, jobs))
         click.echo(_row(results[-1]))
     if json_path:
         json_path.write_text(json.dumps([asdict(one) for one in results]))
-    overall = sum(one.share * one.survivors for one in results) / sum(one.survivors for one in results)
-    seconds = sum(one.seconds for one in results) / sum(one.explained for one in results)
-    click.echo(f"\nKilled, weighted by survivors: {overall:.0%}. Seconds for each survivor: {seconds:.2f}.")
+    survivors = sum(one.survivors for one in results)
+    overall = sum(one.killed for one in results) / survivors
+    seconds = sum(one.cpu_seconds for one in results) / survivors
+    click.echo(f"\nKilled: {overall:.0%} of {survivors:,} survivors. CPU seconds for each: {seconds:.2f}.")
     click.echo(f"Each project's tests are in {cache}/*/*/explain/{FILE_NAME}.")
     sound = all(one.green and not one.refuted and one.share >= LEAST_EACH for one in results)
     raise SystemExit(0 if sound and overall >= LEAST_OVERALL and seconds <= MOST_SECONDS else 1)

@@ -17,7 +17,7 @@ from oracle_audit.evidence.store import Store
 from oracle_audit.explain.finding import Kind, details, rank
 from oracle_audit.explain.run import Explanation
 from oracle_audit.explain.survivors import survivors
-from oracle_audit.explain.writing import WrittenTest, file_text
+from oracle_audit.explain.writing import WrittenTest
 from oracle_audit.files import write_atomically
 from oracle_audit.render.terminal import diff_lines, location, show, wrapped
 from oracle_audit.render.text import count, paint, printable
@@ -92,7 +92,7 @@ def command(
                 if json_path:
                     write_atomically(json_path, _json(entries, complete=len(entries) == len(chosen)))
         if test_file and explanation.tests:
-            _write_new(test_file, file_text(explanation.tests))
+            _write_new(test_file, explanation.test_file_text())
         show(_listing(root, entries, whole=bool(ids)))
         show(map(wrapped, explanation.notes))
         show(_summary(entries, explanation.tests, test_file))

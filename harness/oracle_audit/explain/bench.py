@@ -9,12 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from oracle_audit.explain.boundaries import watched
 from oracle_audit.explain.codebase import Codebase
 from oracle_audit.explain.difference import Difference, differences, disagreements, example_of
 from oracle_audit.explain.example import Example, body
 from oracle_audit.explain.literals import Literals
 from oracle_audit.explain.observation import Observation, Observer
 from oracle_audit.explain.program import FILENAME, Program, size, without
+from oracle_audit.explain.site import Site
 from oracle_audit.explain.stage import Stage, Stop
 from oracle_audit.explain.worlds import World
 
@@ -90,6 +92,11 @@ class Bench:
     def variables(self, program: Program) -> dict[str, Any]:
         self._observer.observe(program, self._original, RECORDED_SECONDS)
         return self._observer.namespace
+
+    def boundaries(self, program: Program, site: Site) -> list[Any]:
+        with watched(site, self.codebase.absolute(site.path)) as found:
+            self._observer.observe(program, self._original, RECORDED_SECONDS)
+        return found
 
     def inspecting(self, look: Callable[[Literals], _T]) -> _T | None:
         """Looks at the original's live objects, which may run their code and fail in any way."""

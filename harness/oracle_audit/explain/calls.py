@@ -44,6 +44,11 @@ def function_call(function: Code, arguments: Sequence[Code]) -> Code:
     return combined("{}({})", function, listed(arguments))
 
 
+def module_attribute(module: str, name: Code) -> Code:
+    """How a module's `__getattr__` is reached. Imported into a test file, it would become that file's."""
+    return Code(f"getattr({module}, {name.text})", joined([f"import {module}"], name.needs))
+
+
 def method_call(receiver: Code, method: str, arguments: Sequence[Code]) -> Code:
     if method == "__call__":
         return function_call(receiver, arguments)

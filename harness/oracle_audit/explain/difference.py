@@ -11,6 +11,7 @@ from oracle_audit.explain.observation import OUTCOME, Fact, Observation, Relatio
 from oracle_audit.explain.program import Code, Program, uses_private
 
 WHOLE_TEXT = 130
+WHOLE_LINE = 400
 WHOLE_VALUE = 160
 SHOWN = 300
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|\b\d{13,}\b(?=[:>])")
@@ -60,6 +61,8 @@ def differences(
         fact, other, repeated = original.facts[subject], mutant.facts.get(subject), again.facts.get(subject)
         if repeated is None or again.raised != original.raised:
             continue
+        if fact.kind == "int" and "".join(program[step : step + 1]).startswith("hash("):
+            continue  # A hash differs between processes, and between versions of Python.
         for weakness, claim in _claims(expression, fact, repeated, other, is_stable):
             statements = [*program[: step + 1], *claim.needs, claim.text.replace(RESULT, "result") or "pass"]
             outcome = mutant.facts.get((step, OUTCOME))
@@ -84,7 +87,8 @@ def differences(
 
 
 def _indirection(expression: str) -> int:
-    return expression.count(".") + expression.count("[") + 2 * expression.startswith(("repr(", "len("))
+    wrapped = {"list": 2, "repr": 3, "len": 3}.get(expression.partition("(")[0], 0)
+    return expression.count(".") + expression.count("[") + wrapped
 
 
 def _claims(
@@ -104,7 +108,7 @@ def _claims(
     else:
         if steady and fact.kind == "float" and len(text) > 12:
             yield 0, Code(f"{subject} == pytest.approx({fact.raw:.7g})", ("import pytest",))
-        elif steady and len(text) <= (WHOLE_TEXT if fact.kind == "str" else WHOLE_VALUE):
+        elif steady and len(text) <= _longest(fact):
             yield 0, Code(f"{subject} {fact.relation.value} {text}", needs)
         elif (
             other
@@ -115,12 +119,15 @@ def _claims(
             yield from _phrases(subject, fact.raw, repeated.raw, other.raw, is_stable)
         elif steady and len(text) <= 4 * WHOLE_VALUE:
             yield 5, Code(f"{subject} {fact.relation.value} {text}", needs)
-        if (
-            fact.kind in _BUILTIN_KINDS
-            and fact.kind == repeated.kind
-            and (not other or other.kind != fact.kind)
-        ):
+        other_kind = fact.kind == repeated.kind and (not other or other.kind != fact.kind)
+        if other_kind and fact.kind in _BUILTIN_KINDS and not subject.startswith(("str(", "repr(", "len(")):
             yield 6, Code(f"isinstance({subject}, {fact.kind})")
+
+
+def _longest(fact: Fact) -> int:
+    if fact.kind != "str":
+        return WHOLE_VALUE
+    return WHOLE_TEXT if "\n" in fact.raw.strip() else WHOLE_LINE
 
 
 def _phrases(
@@ -144,9 +151,12 @@ def _phrases(
             ):
                 yield 1, Code(f"{phrase!r} in {haystack}")
                 return
-    for phrase, method in ((text[:20], "startswith"), (text[-20:], "endswith")):
+    ends = [(" ".join(words[:n]), "startswith") for n in (3, 2, 1)]
+    ends += [(" ".join(words[-n:]), "endswith") for n in (3, 2, 1)]
+    for phrase, method in [*ends, (text[:12], "startswith"), (text[-8:], "endswith")]:
         if getattr(repeated, method)(phrase) and not getattr(other, method)(phrase) and is_stable(phrase):
             yield 2, Code(f"{subject}.{method}({phrase!r})")
+            return
 
 
 def _describe(subject: str, fact: Fact | None, other: Fact | None) -> str:

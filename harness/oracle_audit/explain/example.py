@@ -111,4 +111,9 @@ def _final(claims: list[str]) -> list[str]:
     statements = [f"assert {claim}" for claim in claims]
     if any(re.search(r"\bcaptured\.(out|err)\b", claim) for claim in claims):
         statements.insert(0, "captured = capsys.readouterr()")
+    for stream, name in (("out", "output"), ("err", "errors")):
+        flat = f"' '.join(captured.{stream}.split())"
+        if any(flat in claim for claim in claims):
+            statements = [statement.replace(flat, name) for statement in statements]
+            statements.insert(1, f"{name} = {flat}")
     return statements

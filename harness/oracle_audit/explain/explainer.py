@@ -131,7 +131,7 @@ def _finding(
     if inputs["compared"]:
         summary = f"No difference was found in {tried}, of which {inputs['compared']:,} ran the edit."
         return {"finding": Kind.NO_DIFFERENCE, "summary": summary, "inputs": inputs}
-    if entry.verdict.outcome is Outcome.UNREACHED and "inputs" in report:
+    if entry.verdict.outcome is Outcome.UNREACHED and not report["problems"]:
         finding = {
             "finding": Kind.UNREACHED,
             "summary": f"No test runs it, nor did any of {tried}.",

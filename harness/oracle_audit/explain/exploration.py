@@ -1,12 +1,11 @@
 """The search's use of Hypothesis: strings that match a pattern, and combinations of changes to a program."""
 
 import contextlib
-import random
 import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from hypothesis import HealthCheck, Phase, Verbosity, find, given, settings
+from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import HypothesisException
@@ -17,18 +16,20 @@ from oracle_audit.explain.splice import Slot, Splice, spliced
 _READABLE = string.ascii_lowercase + string.digits + string.ascii_uppercase + " _-.,:/+%"
 
 
-class OutOfTime(BaseException):
+class Enough(BaseException):
     """Hypothesis would take an `Exception` for a result."""
 
 
-def keep_files_in(folder: str) -> None:
-    set_hypothesis_home_dir(folder)
+def prepare(scratch: str) -> None:
+    """Loads Hypothesis's tables at no mutant's cost, while the run's cache of them can be written."""
+    matches(r"\d")
+    set_hypothesis_home_dir(scratch)
 
 
-def _settings(examples: int, *phases: Phase) -> settings:
+def _settings(examples: int) -> settings:
     return settings(
         max_examples=examples,
-        phases=phases,
+        phases=[Phase.generate],
         database=None,
         deadline=None,
         derandomize=True,
@@ -44,7 +45,7 @@ def matches(pattern: str) -> tuple[str, ...]:
     if pattern.startswith("(?i)"):
         pattern, alphabet = pattern.removeprefix("(?i)"), string.ascii_lowercase + "_"
 
-    @_settings(12, Phase.generate)
+    @_settings(12)
     @given(st.from_regex(pattern, fullmatch=True, alphabet=alphabet))
     def collect(text: str) -> None:
         found.add(text.rstrip("\n"))
@@ -79,12 +80,9 @@ def search(
     options: Sequence[tuple[Program, Sequence[Splice], Sequence[Slot]]],
     texts: Sequence[str],
     numbers: Sequence[Any],
-    differs: Callable[[Program], bool],
+    attempt: Callable[[Program], None],
 ) -> None:
-    """Offers `differs` programs with up to four changes each, and shrinks the first that it accepts.
-
-    `differs` ends the search by raising `OutOfTime`.
-    """
+    """Gives `attempt` programs with up to four changes each, until it raises `Enough`."""
 
     def variants(
         base: Program, splices: Sequence[Splice], slots: Sequence[Slot]
@@ -95,11 +93,10 @@ def search(
         )
         return st.lists(st.one_of(changes), min_size=1, max_size=4).map(lambda chosen: spliced(base, chosen))
 
-    strategy = st.one_of([variants(*option) for option in options])
-    with contextlib.suppress(OutOfTime, HypothesisException):
-        find(
-            strategy,
-            differs,
-            settings=_settings(5_000, Phase.generate, Phase.shrink),
-            random=random.Random(0),
-        )
+    @_settings(5_000)
+    @given(st.one_of([variants(*option) for option in options]))
+    def explore(program: Program) -> None:
+        attempt(program)
+
+    with contextlib.suppress(Enough, HypothesisException):
+        explore()

@@ -2,22 +2,41 @@
 
 import ast
 import io
+import itertools
+import re
 import tokenize
 from collections.abc import Iterator
 
+from oracle_audit.explain.program import DEFINITIONS
+
 WIDTH = 88
+_IMPORTS = ast.Import | ast.ImportFrom
+_EXPECTED_TEXT = re.compile(
+    r"""(?P<head> *assert [^"']*? == )(?P<quote>["'])(?P<text>(?:\\.|(?!(?P=quote))[^\\]){20,})(?P=quote)"""
+)
 _OPENING, _CLOSING = "([{", ")]}"
 
 
 def formatted(source: str) -> str:
-    text = "".join(
-        f"{piece}\n" for line in source.rstrip("\n").split("\n") for piece in _broken(_requoted(line))
-    )
+    text = "".join(f"{piece}\n" for line in _spaced(source) for piece in _broken(_requoted(line)))
     # Layout must never change the meaning, as it could inside a string of several lines.
     try:
         return text if ast.dump(ast.parse(text)) == ast.dump(ast.parse(source)) else source
     except SyntaxError:
         return source
+
+
+def _spaced(source: str) -> Iterator[str]:
+    """A blank line around each inner definition and after inner imports, and nowhere else."""
+    gaps = set()
+    for block in (getattr(node, "body", None) for node in ast.walk(ast.parse(source))):
+        for above, below in itertools.pairwise(block if isinstance(block, list) else ()):
+            ends_imports = isinstance(above, _IMPORTS) and not isinstance(below, _IMPORTS)
+            if ends_imports or isinstance(above, DEFINITIONS) or isinstance(below, DEFINITIONS):
+                gaps.add(above.end_lineno)
+    for number, line in enumerate(source.split("\n"), 1):
+        if line.strip():
+            yield from (line, "") if number in gaps else (line,)
 
 
 def _tokens(line: str) -> list[tokenize.TokenInfo]:
@@ -39,6 +58,18 @@ def _requoted(line: str) -> str:
 
 def _broken(line: str) -> Iterator[str]:
     indent = line[: len(line) - len(line.lstrip())]
+    if len(line) > WIDTH and (match := _EXPECTED_TEXT.fullmatch(line)) and len(match["head"]) < WIDTH - 2:
+        yield f"{match['head']}("
+        # After a space, so that no escape is cut in two.
+        quote, piece = match["quote"], ""
+        for word in re.findall(r".+?(?: |$)", match["text"]):
+            if piece and len(indent + piece + word) + 6 > WIDTH:
+                yield f"{indent}    {quote}{piece}{quote}"
+                piece = ""
+            piece += word
+        yield f"{indent}    {quote}{piece}{quote}"
+        yield f"{indent})"
+        return
     brackets = _outer_brackets(line) if len(line) > WIDTH else []
     if not brackets:
         yield line

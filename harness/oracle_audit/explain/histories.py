@@ -12,7 +12,7 @@ from oracle_audit.engine.verdict import Baseline
 from oracle_audit.explain.finding import Kind
 from oracle_audit.mutation.mutant import Mutant
 
-BUDGETS = (20, 100, 500, 2_500, 12_500)
+BUDGETS = (100, 500, 2_500, 12_500)
 """Few, since each takes a start of its own."""
 LEAST_FACTOR = 4
 

@@ -7,6 +7,7 @@ import functools
 import io
 import logging
 import math
+import os
 import pathlib
 import re
 import sys
@@ -40,6 +41,8 @@ def scalar(value: Any) -> Code:
         raise Unwritable("a huge int")
     if type(value) in (str, bytes) and len(value) > MAX_TEXT:
         raise Unwritable("a long string")
+    if type(value) in (str, bytes) and len(value) > 20 and len(set(value)) == 1:
+        return Code(f"{value[:1]!r} * {len(value)}")
     return Code(repr(value))
 
 
@@ -114,6 +117,26 @@ class Literals:
             return self.call(pathlib.Path, (str(value),), {}, depth)
         if kind is re.Pattern:
             return Code(repr(value), ("import re",))
+        try:
+            return self._by_repr(value)
+        except Unwritable:
+            if self._is_made_from_its_text(value):
+                return self.call(kind, (str(value),), {}, depth)
+            raise
+
+    @staticmethod
+    def _is_made_from_its_text(value: Any) -> bool:
+        """As a version, an address or a unit is. A class that compares by identity never is."""
+        kind: Any = type(value)
+        if kind.__eq__ is object.__eq__ or kind.__str__ is object.__str__ or isinstance(value, os.PathLike):
+            return False
+        try:
+            return (kind(str(value)) == value) is True
+        except Exception:
+            return False
+
+    def _by_repr(self, value: Any) -> Code:
+        kind: Any = type(value)
         try:
             if kind.__repr__ is object.__repr__ or self.codebase.is_test_code(home_file(kind)):
                 raise Unwritable(kind.__name__)

@@ -3,6 +3,7 @@
 import dis
 import enum
 import inspect
+import io
 import itertools
 import logging
 import sys
@@ -144,7 +145,7 @@ class Observer:
             raise
         except BaseException as error:
             namespace[RESULT] = None
-            deliberate = self._is_deliberate(error)
+            deliberate = not _is_foreign(error, self._codebase)
             kind = probe.nearest_named(type(error))
             seen.raised[step] = kind
             seen.facts[step, OUTCOME] = Fact(
@@ -161,17 +162,6 @@ class Observer:
         if is_expression(statement):
             probe.value(RESULT, result, 0)
 
-    def _is_deliberate(self, error: BaseException) -> bool:
-        """Whether it comes from a `raise` in the project or the program, whose wording a test may rely on."""
-        last = error.__traceback__
-        while last and last.tb_next:
-            last = last.tb_next
-        if last is None:
-            return False
-        code = last.tb_frame.f_code
-        ours = code.co_filename == FILENAME or self._codebase.source_path(code.co_filename)
-        return bool(ours) and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-
 
 def _read(reader: Callable[..., Any], *arguments: Any) -> Any:
     """Runs the project's code on the probe's behalf. The stage knows this function by name."""
@@ -179,6 +169,18 @@ def _read(reader: Callable[..., Any], *arguments: Any) -> Any:
         return reader(*arguments)
     except (Exception, SystemExit):
         return _UNREAD
+
+
+def _is_foreign(error: BaseException, codebase: Codebase) -> bool:
+    """Whether its words were chosen by something other than a `raise` in the project or the program."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None:
+        return False
+    code = last.tb_frame.f_code
+    ours = code.co_filename == FILENAME or codebase.source_path(code.co_filename)
+    return not ours or dis.opname[code.co_code[last.tb_lasti]] != "RAISE_VARARGS"
 
 
 def _first_items(value: Any) -> list[Any]:
@@ -230,7 +232,7 @@ class _Probe:
             self._plain(f"str(recwarn[{index}].message)", str(warning.message))
             self.value(f"recwarn[{index}].category", warning.category, MAX_DEPTH)
             if warning.filename == FILENAME:
-                self._note(f"recwarn[{index}].filename", Relation.EQUALS, Code("__file__"), "")
+                self._note(f"recwarn[{index}].filename", Relation.EQUALS, Code("__file__"), "", FILENAME)
         if (messages := _read(getattr, log, "messages")) is not _UNREAD:
             self._plain("len(caplog.messages)", len(messages))
             for index, message in enumerate(messages[:3]):
@@ -321,6 +323,8 @@ class _Probe:
             self.error(subject, value, depth)
         elif kind.__module__ == "unittest.mock":
             self.value(f"{subject}.mock_calls", list(getattr(value, "mock_calls", ())), depth + 1)
+        elif kind in (io.StringIO, io.BytesIO):
+            self._plain(f"{subject}.getvalue()", _read(value.getvalue))
         elif isinstance(value, Iterator):
             if depth == 0 and not hasattr(value, "fileno"):
                 self._yielded(subject, value)
@@ -347,7 +351,8 @@ class _Probe:
         if isinstance(error, SystemExit):
             self.value(f"{subject}.code", error.code, depth + 1)
             return
-        self._plain(f"str({subject})", _read(str, error))
+        if depth == 0 or not _is_foreign(error, self._literals.codebase):
+            self._plain(f"str({subject})", _read(str, error))
         if depth == 0:
             self._attributes(subject, error, depth)
             for link in ("__cause__", "__notes__"):

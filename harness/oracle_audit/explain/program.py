@@ -160,6 +160,8 @@ def snake(name: str) -> str:
 def variable_for(kind: type, taken: Iterable[str] = ()) -> str:
     """A name for an instance that hides neither its class, its package, nor anything taken."""
     name = snake(kind.__name__)
+    if len(name) > 16:
+        name = name.rpartition("_")[2]
     if not name.isidentifier() or name in ("function", "partial", "method"):
         name = "func"
     if name in (kind.__name__, kind.__module__.partition(".")[0], *BUILTINS) or keyword.iskeyword(name):

@@ -17,7 +17,8 @@ from oracle_audit.evidence.store import Stored
 from oracle_audit.explain import histories
 from oracle_audit.explain.example import Example
 from oracle_audit.explain.explainer import explain
-from oracle_audit.explain.writing import WrittenTest, file_text, tests_for
+from oracle_audit.explain.writing import WrittenTest, file_text, self_contained, tests_for
+from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.source import Sources
 from oracle_audit.project import Project
 from oracle_audit.render.progress import progress
@@ -42,6 +43,7 @@ class Explanation:
         self._seconds = seconds
         self._examples: dict[str, Example] = {}
         self._test_folders: Counter[PurePosixPath] = Counter()
+        self._packages: set[str] = set()
 
     def run(self, survivors: Sequence[Stored], test_file: Path | None) -> None:
         by_selection: dict[tuple[tuple[str, ...], int | None], list[Entry]] = defaultdict(list)
@@ -63,6 +65,7 @@ class Explanation:
 
         with Engine(self._project, options, self._sources) as engine:
             files = self._own_files(entries)
+            self._packages.update(part for file in files for part in file.removesuffix(".py").split("/")[:2])
             baseline = engine.baseline()
             self._test_folders.update(
                 PurePosixPath(path).parent
@@ -108,31 +111,52 @@ class Explanation:
             key=lambda item: (item.entry.mutant.path, item.entry.mutant.edits[0].start, item.entry.mutant.id)
         )
         mutants = {item.entry.mutant.id: item.entry.mutant for item in chosen}
-        drafts = {
-            f"{path}::{test.name}": test
-            for test in tests_for({name: self._examples[name] for name in mutants})
-        }
-        overlay, environment = {path: file_text(list(drafts.values()))}, {"PYTHONHASHSEED": OTHER_HASH_SEED}
+        drafts = tests_for({name: self._examples[name] for name in mutants})
         options = Options(chosen[0].pytest_args, self._jobs)
         try:
-            with self._engine(options, [path], overlay=overlay, environment=environment) as engine:
-                green = [
-                    test.id for test in engine.baseline().tests if test.id in drafts and not test.skipped
-                ]
-                jobs = [
-                    Job(mutants[name], must_run=(test,)) for test in green for name in drafts[test].mutants
-                ]
-                verdicts = {verdict.mutant: verdict for verdict in engine.run(jobs)}
-                steady = [test for test in green if test not in engine.flaky]
+            try:
+                self.tests = self._killers(drafts, mutants, options, path)
+            except AuditError:
+                # One import that only worked inside some test would cost the whole file.
+                with self._drafted(list(map(self_contained, drafts)), options, path) as engine:
+                    drafts = list(_passing(engine, drafts, path).values())
+                self.tests = self._killers(drafts, mutants, options, path) if drafts else []
         except AuditError as error:
             self.notes.append(f"No test could be confirmed in {path}. {error}")
-            return
-        for test in steady:
-            if killed := tuple(name for name in drafts[test].mutants if _fails(verdicts.get(name), test)):
-                self.tests.append(replace(drafts[test], mutants=killed))
-                for name in killed:
-                    self.findings[name]["test_name"] = drafts[test].name
-                    self.findings[name]["killing_test"] = file_text([drafts[test]], header="")
+        for test in self.tests:
+            for name in test.mutants:
+                self.findings[name]["test_name"] = test.name
+                self.findings[name]["killing_test"] = file_text([test], self._packages, header="")
+
+    def test_file_text(self) -> str:
+        return file_text(self.tests, self._packages)
+
+    def _drafted(self, drafts: Sequence[WrittenTest], options: Options, path: str) -> Engine:
+        overlay = {path: file_text(drafts, self._packages)}
+        return self._engine(options, [path], overlay=overlay, environment={"PYTHONHASHSEED": OTHER_HASH_SEED})
+
+    def _killers(
+        self, drafts: Sequence[WrittenTest], mutants: Mapping[str, Mutant], options: Options, path: str
+    ) -> list[WrittenTest]:
+        """The drafts that pass under pytest, each with those of its mutants on which it fails."""
+        with self._drafted(drafts, options, path) as engine:
+            green = _passing(engine, drafts, path)
+            jobs = [
+                Job(mutants[name], must_run=(node,)) for node, test in green.items() for name in test.mutants
+            ]
+            verdicts = {verdict.mutant: verdict for verdict in engine.run(jobs)}
+            return [
+                replace(test, mutants=killed)
+                for node, test in green.items()
+                if node not in engine.flaky
+                and (killed := tuple(name for name in test.mutants if _fails(verdicts.get(name), node)))
+            ]
+
+
+def _passing(engine: Engine, drafts: Sequence[WrittenTest], path: str) -> dict[str, WrittenTest]:
+    """By node id."""
+    passed = {test.id for test in engine.baseline().tests if not test.skipped}
+    return {node: test for test in drafts if (node := f"{path}::{test.name}") in passed}
 
 
 def _fails(verdict: Verdict | None, test: str) -> bool:

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from oracle_audit.explain import exploration, shrinking, synthesis
@@ -37,6 +38,7 @@ class Result:
     compared: int = 0
     """How many programs ran the edit, and gave the same result twice."""
     problems: list[str] = field(default_factory=list)
+    """Why the others that ran it could not be compared."""
 
 
 class _Opened(NamedTuple):
@@ -54,6 +56,7 @@ class Search:
         self._start = bench.clock()
         self._deadline = self._start + seconds
         self._tried: set[Program] = set()
+        self._recorded: set[Program] = set()
         self._promising: dict[tuple[int, frozenset[int]], Program] = {}
         self._opened: list[_Opened] = []
         self._result = Result()
@@ -66,6 +69,7 @@ class Search:
                 break
             program = self._bench.sensible(seed.program)
             result.recorded += 1
+            self._recorded.add(program)
             witness = self._try(program, recorded=True)
             if witness and seed.test and (not result.unasserted or witness.cost < result.unasserted[1].cost):
                 result.unasserted = seed.test, witness
@@ -93,6 +97,11 @@ class Search:
                 self._try(program)
         for program in self._bench.known():
             self._consider(program)
+        if self._site.operands and not self._is_over():
+            nearest = [program for _, program in self._starts()[:2]]
+            self._suggestions.add(
+                [value for one in nearest for value in self._bench.boundaries(one, self._site)]
+            )
         self._vary(self._start + self._seconds * SYSTEMATIC_SHARE)
         if not self._is_over() and self._opened:
             self._combine()
@@ -120,7 +129,7 @@ class Search:
             return False
         key = (self._distance(seen.lines), seen.lines)
         known = self._promising.get(key)
-        if known is None or _awkwardness(program) < _awkwardness(known):
+        if known is None or self._awkwardness(program) < self._awkwardness(known):
             self._promising[key] = program
         return known is None
 
@@ -131,7 +140,7 @@ class Search:
         self._tried.add(program)
         result.generated += not recorded
         seen = self._bench.original(program, patient=recorded)
-        if seen.problem:
+        if seen.problem and not self._distance(seen.lines):
             result.problems.append(seen.problem)
         self._consider(program)
         if seen.problem or seen.accidents or self._distance(seen.lines):
@@ -151,7 +160,7 @@ class Search:
         return self._bench.inspecting(lambda literals: list(make(name, literals, self._suggestions))) or []
 
     def _synthesised(self) -> Iterator[Program]:
-        for name in filter(None, (self._site.function, *self._site.users)):
+        for name in filter(None, (self._site.function, self._site.constant, *self._site.users)):
             if not self._is_over():
                 yield from self._made(synthesis.calls_of, name)
 
@@ -169,7 +178,7 @@ class Search:
     def _starts(self) -> list[tuple[int, Program]]:
         """The nearest programs, short ones first, each running some line that those before it do not."""
         first, last = self._site.span
-        ranked = sorted(self._promising.items(), key=lambda item: (item[0][0], _awkwardness(item[1])))
+        ranked = sorted(self._promising.items(), key=lambda item: (item[0][0], self._awkwardness(item[1])))
         chosen: list[tuple[int, Program]] = []
         spare: list[tuple[int, Program]] = []
         covered: set[int] = set()
@@ -211,15 +220,14 @@ class Search:
         def distance(opened: _Opened) -> int:
             return self._distance(self._bench.original(opened.program).lines)
 
-        def differs(program: Program) -> bool:
+        def attempt(program: Program) -> None:
             if self._is_over():
-                raise exploration.OutOfTime
+                raise exploration.Enough
             self._try(program)
-            return False
 
         nearest = min(map(distance, self._opened))
         options = [opened for opened in self._opened if distance(opened) == nearest][:STARTS]
-        exploration.search(options, self._suggestions.texts, self._suggestions.numbers, differs)
+        exploration.search(options, self._suggestions.texts, self._suggestions.numbers, attempt)
 
     def _shrink(self, test_too: bool) -> None:
         result = self._result
@@ -232,8 +240,13 @@ class Search:
             result.witness = result.unasserted[1] if same else result.witness
         if result.witness and test_too:
             witness = result.witness if same else self._shrunk(result.witness, shrinking.fewer_statements)
-            plain = self._shrunk(witness, shrinking.plainer)
+            plain = self._shrunk(witness, partial(shrinking.plainer, familiar=self._familiar()))
             result.witness = witness if plain is witness else self._shrunk(plain, shrinking.fewer_statements)
+
+    def _familiar(self) -> str:
+        return "\n".join(
+            [*(line for program in self._recorded for line in program), repr(self._site.constants)]
+        )
 
     def _shrunk(
         self, witness: Witness, shrink: Callable[[Program, Callable[[Program], bool]], Program]
@@ -247,6 +260,12 @@ class Search:
         smaller = shrink(start, shows)
         return witness if smaller == witness.example.program else self._bench.witness(smaller) or witness
 
-
-def _awkwardness(program: Program) -> int:
-    return size(program) + 300 * any(map(uses_private, program))
+    def _awkwardness(self, program: Program) -> int:
+        """The tests' own inputs are realistic, so changes to them read better and go deeper."""
+        invented = program not in self._recorded
+        return (
+            size(program)
+            + 300 * any(map(uses_private, program))
+            + 150 * invented
+            + 60 * bool(self._bench.original(program).raised)
+        )

@@ -31,6 +31,8 @@ class Site:
     """The names in the edited statement and in the conditions that guard it."""
     constants: tuple[Any, ...]
     """The literals nearest to the edit, nearest first."""
+    operands: tuple[str, ...]
+    """Expressions whose values may be boundaries too, such as `self.limit`."""
 
 
 @lru_cache(maxsize=4)
@@ -61,10 +63,29 @@ def _names(node: ast.AST) -> Iterator[str]:
             yield name.lstrip("_")
 
 
-def _constants(node: ast.AST) -> list[Any]:
+def _constants(node: ast.AST, line: int) -> list[Any]:
+    """Nearest to the line first. Those above it are nearer, since they decide whether it runs."""
     documents = {part.value for part in ast.walk(node) if isinstance(part, ast.Expr)}
-    literals = (part for part in ast.walk(node) if isinstance(part, ast.Constant) and part not in documents)
+    literals = [part for part in ast.walk(node) if isinstance(part, ast.Constant) and part not in documents]
+    literals.sort(key=lambda part: max(line - part.lineno, 3 * (part.lineno - line)))
     return [part.value for part in literals if type(part.value) in (int, float, str, bytes)]
+
+
+def _operands(guards: list[ast.AST], function: ast.AST, owner: str) -> Iterator[str]:
+    """What the guards compare or search, then the function's named constants."""
+    found: list[ast.expr] = []
+    for node in (node for guard in guards for node in ast.walk(guard)):
+        if isinstance(node, ast.Compare):
+            found += [*node.comparators, node.left]
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("startswith", "endswith"):
+            found += node.args[:1]
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name | ast.Attribute) and next(_names(node)).isupper():
+            found.append(node)
+    for node in found:
+        calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
+        if any(_names(node)) and all(getattr(call.func, "id", "") == "len" for call in calls):
+            yield re.sub(r"\.(__\w+)(?<!__)\b", rf"._{owner.lstrip('_')}\1", ast.unparse(node))
 
 
 def _first_line(node: Any) -> int:
@@ -107,8 +128,7 @@ def locate(text: str, edit: Edit) -> Site:
 
     constants: list[Any] = []
     for node in [*inner[: inner.index(statement) if statement in inner else None], *guards, function]:
-        if node and len(found := _constants(node)) <= 2 * MAX_CONSTANTS:
-            constants += found
+        constants += _constants(node, edit.line)[:MAX_CONSTANTS] if node else []
     if re.fullmatch(r"\d+|\d+\.\d+", edit.replacement):
         constants.insert(1, ast.literal_eval(edit.replacement))
 
@@ -127,6 +147,7 @@ def locate(text: str, edit: Edit) -> Site:
     names = [name for part in (inner if statement is function else guards) for name in _names(part)]
     named = {name: found for name, (_, found) in mentions.items()}
     users = _users(qualname or constant, names if not function and not constant else [], named)
+    owner = next((node.name for node in chain if isinstance(node, ast.ClassDef)), "")
     return Site(
         path=edit.path,
         function=qualname,
@@ -137,6 +158,7 @@ def locate(text: str, edit: Edit) -> Site:
         user_spans=tuple(_span(mentions[name][0]) for name in users),
         names=tuple(dict.fromkeys(names)),
         constants=tuple({repr(value): value for value in constants}.values())[:MAX_CONSTANTS],
+        operands=tuple(dict.fromkeys(_operands(guards, function, owner)))[:MAX_CONSTANTS] if function else (),
     )
 
 

@@ -93,9 +93,16 @@ class Stage:
         signal.signal(signal.SIGVTALRM, self._on_timer)
         signal.signal(signal.SIGALRM, self._on_timer)
         now, now_ns = time.time, time.time_ns
-        time.time = functools.wraps(now)(lambda: now() + self._shift)
-        time.time_ns = functools.wraps(now_ns)(lambda: now_ns() + self._shift * 10**9)
-        time.sleep = functools.wraps(time.sleep)(lambda seconds: self._sleep(seconds))
+        self._clock = {
+            "time": functools.wraps(now)(lambda: now() + self._tick()),
+            "time_ns": functools.wraps(now_ns)(lambda: now_ns() + self._tick() * 10**9),
+            "sleep": functools.wraps(time.sleep)(lambda seconds: self._sleep(seconds)),
+        }
+
+    def _tick(self) -> int:
+        """A clock that was put forward also passes a second at each reading, as a real one sometimes does."""
+        self._shift += bool(self._shift)
+        return self._shift
 
     def _stop(self, problem: str) -> None:
         if self._running:
@@ -122,11 +129,14 @@ class Stage:
 
     @contextmanager
     def running(self, seconds: float, names: frozenset[str], later: bool = False) -> Iterator[dict[str, Any]]:
-        """Gives a program's globals. `later` puts the clock forward, to show what depends on it."""
+        """Gives a program's globals. `later` changes the clock and `sys.argv`, to show what reads them."""
         output = _Output()
         self._log.records = []
         self.problem, self._slept, self._importing = "", 0.0, 0
         self._shift = CLOCK_SHIFT if later else 0
+        # Each time, since a program that freezes the clock puts the real one back afterwards.
+        vars(time).update(self._clock)
+        sys.argv = ["other", "--quiet", "tests"] if later else ["pytest"]
         refusals = self._refusals()
         with ExitStack() as stack:
             namespace: dict[str, Any] = {"__name__": MODULE, "__file__": FILENAME}

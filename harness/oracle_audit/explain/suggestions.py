@@ -37,6 +37,7 @@ _BUILT = {
     "Path": (Code("tmp_path / 'a.txt'"),),
 }
 _ANYTHING = (Code("1"), Code("'a'"), Code("True"), Code("[2, 1]"), Code("lambda *args: 1"), Code("None"))
+_ACCENTED = "\N{LATIN SMALL LETTER E WITH ACUTE}"
 _LOOKS_LIKE_REGEX = re.compile(r"\(\?|\\[dwsDWS]|\[.+\]|\(.*\|.*\)|\w\$$|^\^")
 
 
@@ -52,7 +53,13 @@ class Suggestions:
         """`seen` holds what the tests passed, by parameter name and by "type NAME"."""
         self.site = site
         self.seen = seen
-        numbers = [value for value in site.constants if isinstance(value, int | float)]
+        self.add([])
+
+    def add(self, boundaries: Sequence[Any]) -> None:
+        """Values that the edit met as it ran count for as much as the literals beside it."""
+        literals = self.site.constants
+        self._constants = [*literals[:2], *boundaries[:4], *literals[2:], *boundaries[4:12]]
+        numbers = [value for value in self._constants if isinstance(value, int | float)]
         self.numbers = list(dict.fromkeys(value + step for value in numbers for step in (0, 1, -1)))
         self._texts: list[str] | None = None
 
@@ -60,7 +67,7 @@ class Suggestions:
     def texts(self) -> list[str]:
         if self._texts is None:
             found: list[str] = []
-            for value in self.site.constants:
+            for value in self._constants:
                 if isinstance(value, str | bytes):
                     found += _texts_for(value if isinstance(value, str) else value.decode("latin-1"))
                 elif isinstance(value, int) and 0x20 < value < 0x110000 and not self.site.function:
@@ -93,30 +100,24 @@ class Suggestions:
         elif isinstance(value, bytes):
             found = [text.encode("latin-1", "ignore") for text in self._near_text(value.decode("latin-1"))]
         else:
-            found = [1, "a", True] if value is None else []
-        return [
-            other for other in {repr(other): other for other in found}.values() if repr(other) != repr(value)
-        ]
+            found = []
+        distinct = {repr(other): other for other in found}
+        return [other for text, other in distinct.items() if text != repr(value) and len(text) < 6000]
 
     def _near_text(self, value: str) -> Iterator[str]:
         yield from self.texts[:4]
-        yield from ("", value.swapcase(), value[:-1], value[1:], value + "a", "a")
+        yield from ("", value.swapcase(), value[:-1], value[1:], value + "a", "a", _ACCENTED)
+        if "len" in self.site.names:
+            yield from ("a" * n for n in self.numbers[:6] if isinstance(n, int) and 1 < n < 5000)
         for text in self.texts:
-            yield from (text, value + text, text + value, text.upper())
-        yield from (
-            f"X{value}X",
-            f" {value} ",
-            "\N{LATIN SMALL LETTER E WITH ACUTE}",
-            value * 2,
-            value.title(),
-        )
+            yield from (text, f"a{text}", text.upper(), value + text, text + value)
+        yield from (f"X{value}X", f" {value} ", value + _ACCENTED, value * 2, value.title())
         for mark in dict.fromkeys(re.findall(r"\W|_", value)):
             yield from (value.replace(mark, "", 1), value + mark, mark + value, f"a{mark}{value}")
             yield from (value.rpartition(mark)[0], value.partition(mark)[2])
         for digits in list(re.finditer(r"\d+", value))[:4]:
             for number in (0, int(digits[0][:9]) + 1, *self.numbers[:3]):
                 yield f"{value[: digits.start()]}{number}{value[digits.end() :]}"
-        yield from ("a" * n for n in self.numbers[:6] if isinstance(n, int) and 1 < n < 80)
 
     def for_parameter(self, parameter: inspect.Parameter) -> list[Code]:
         default = parameter.default
@@ -134,7 +135,7 @@ class Suggestions:
                 ]
         options = [self._of_type(word) for word in dict.fromkeys(words)]
         found += [codes[n] for n in range(6) for codes in options if n < len(codes)]
-        if len(found) < 3 and not any(options[:1]):
+        if (len(found) < 3 and not any(options[:1])) or "Any" in words[:3]:
             found += _ANYTHING
         return [code for code in dict.fromkeys(found) if code.text != repr(default)]
 

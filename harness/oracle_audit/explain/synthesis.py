@@ -20,9 +20,12 @@ def calls_of(qualname: str, literals: Literals, suggestions: Suggestions) -> Ite
     for part in owners:
         owner = getattr(owner, part, None)
     member = inspect.getattr_static(owner, name, None)
-    if member is None:
+    if member is None or (not owners and not callable(member)):
         return
-    if not owners:
+    if not owners and name == "__getattr__":
+        for text in ("missing", *suggestions.texts[:4]):
+            yield _program(calls.module_attribute(home, Code(repr(text))))
+    elif not owners:
         function = literals.name(member) or Code(name, (f"from {home} import {name}",))
         for arguments in argument_lists(member, suggestions, 5):
             yield _program(calls.finished(calls.function_call(function, arguments), flags_of(member)))
@@ -32,7 +35,7 @@ def calls_of(qualname: str, literals: Literals, suggestions: Suggestions) -> Ite
                 yield _program(
                     calls.finished(calls.method_call(kind, name, arguments), flags_of(member.__func__))
                 )
-    elif isinstance(owner, type):
+    elif isinstance(owner, type) and (callable(member) or hasattr(member, "__get__")):
         for receiver in _instances(owner, literals, suggestions):
             if not inspect.isfunction(member) and not name.startswith("__"):
                 yield _program(combined(f"{{}}.{name}", receiver))

@@ -32,7 +32,7 @@ SHARED = 12
 def explain(lab: "Lab", payload: dict[str, Any]) -> None:
     """Reports each mutant's id as it starts on it, and then what it found."""
     codebase = Codebase(lab.root, payload["sources"])
-    exploration.keep_files_in(lab.scratch)
+    exploration.prepare(lab.scratch)
     lab.seal()
     warnings.simplefilter("ignore")
     stage = Stage(lab.scratch, lambda: lab.refusals)

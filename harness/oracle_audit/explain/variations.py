@@ -11,7 +11,7 @@ from typing import Any
 from oracle_audit.explain import calls
 from oracle_audit.explain.codebase import Codebase
 from oracle_audit.explain.example import RESULT
-from oracle_audit.explain.literals import SCALARS
+from oracle_audit.explain.literals import SCALARS, scalar
 from oracle_audit.explain.program import (
     MODULE,
     Code,
@@ -111,7 +111,7 @@ class Variations:
                 continue
             if isinstance(node, ast.Constant):
                 for place, value in enumerate(self._suggestions.near(node.value)):
-                    yield 1 + place * 0.25, replacing(step, statement, node, Code(repr(value)))
+                    yield 1 + place * 0.25, replacing(step, statement, node, scalar(value))
                 if type(node.value) in _HINTS.values():
                     self.slots.append(
                         Slot(replacing(step, statement, node, Code("{}")), type(node.value), node.value)
@@ -134,6 +134,11 @@ class Variations:
             if isinstance(last.value, str) and self._is_command_line():
                 for item in items[:3]:
                     yield 0.5, Splice(step, span(statement, item)[0], end, Code("'--help'"))
+                commands = [text for text in self._suggestions.texts if text.isidentifier()]
+                for place, command in enumerate(commands[:6]):
+                    for item in items[:2]:
+                        asked = Code(f"{command!r}, '--help'")
+                        yield 0.6 + place * 0.1, Splice(step, span(statement, item)[0], end, asked)
 
     def _is_command_line(self) -> bool:
         module = sys.modules.get(self._codebase.module_name(self._site.path))
@@ -171,7 +176,9 @@ class Variations:
             else:
                 continue
             codes = self._suggestions.for_parameter(parameter)[:10]
-            for place, code in enumerate([*codes, *self._variables_before(step)]):
+            for place, code in enumerate(
+                [*codes, *(self._variables_before(step) if _takes_objects(parameter) else ())]
+            ):
                 yield rank + place * 0.6, where._replace(code=combined(where.code.text, code))
             if hint := _plain_hint(parameter.annotation):
                 self.slots.append(Slot(where, hint))
@@ -246,6 +253,12 @@ class Variations:
                 inherited = isinstance(value, typing.MutableMapping) and name in ("pop", "get", "clear")
                 if callable(member) and not isinstance(member, type) and (inherited or self._is_ours(member)):
                     yield name, member
+
+
+def _takes_objects(parameter: inspect.Parameter) -> bool:
+    return _plain_hint(parameter.annotation) is None and not isinstance(
+        parameter.default, int | float | str | bytes
+    )
 
 
 def _plain_hint(annotation: Any) -> Any:

@@ -26,19 +26,50 @@ class World(Protocol):
     def active(self) -> AbstractContextManager[None]: ...
 
 
+class _Tables:
+    """The modules' public lists, dicts and sets. What one program adds to them must not reach the next."""
+
+    def __init__(self, codebase: Codebase) -> None:
+        self._codebase = codebase
+        self._modules = 0
+        self._saved: list[tuple[Any, Any]] = []
+
+    @contextmanager
+    def restored(self) -> Iterator[None]:
+        if self._modules != len(sys.modules):
+            self._modules = len(sys.modules)
+            self._saved = [
+                (value, value.copy())
+                for module in self._codebase.loaded().values()
+                for name, value in vars(module).items()
+                if type(value) in (list, dict, set) and not name.startswith("_")
+            ]
+        try:
+            yield
+        finally:
+            # A module that was imported meanwhile may have registered itself, and will not do so again.
+            if self._modules == len(sys.modules):
+                for table, content in self._saved:
+                    if len(table) != len(content):
+                        table.clear()
+                        (table.extend if type(table) is list else table.update)(content)
+
+
 class Live:
     """The modules that the tests imported."""
 
     def __init__(self, codebase: Codebase, swap: "Swap | None" = None) -> None:
         self.literals = Literals(codebase)
         self._swap = swap
+        self._tables = _Tables(codebase)
 
     @contextmanager
     def active(self) -> Iterator[None]:
         if self._swap:
             self._swap.apply()
         try:
-            yield
+            with self._tables.restored():
+                yield
         finally:
             if self._swap:
                 self._swap.revert()
@@ -63,6 +94,7 @@ class Copy:
         self.literals = Literals(codebase)
         self._codebase = codebase
         self._edited = edited
+        self._tables = _Tables(codebase)
         self._modules: dict[str, types.ModuleType] = {}
         loaded = codebase.loaded()
         # Packages go too, even those with no file: they hold their submodules as attributes.
@@ -75,7 +107,8 @@ class Copy:
         sys.modules.update(self._modules)
         sys.meta_path.insert(0, self)
         try:
-            yield
+            with self._tables.restored():
+                yield
         finally:
             sys.meta_path.remove(self)
             self._modules = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}

@@ -4,12 +4,12 @@ import ast
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from oracle_audit.explain.example import RESULT, Body, Example, body
 from oracle_audit.explain.formatting import formatted
-from oracle_audit.explain.program import BUILTINS, DEFINITIONS, bound, free, is_import, snake, tree
+from oracle_audit.explain.program import BUILTINS, DEFINITIONS, bound, is_import, snake, tree
 
 HEADER = '''"""Tests for gaps that mutation testing found.
 
@@ -70,7 +70,8 @@ def _callee(node: ast.AST) -> str:
             case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name not in BUILTINS:
                 return name
             case ast.Call(
-                func=ast.Name(id="repr" | "str" | "len" | "hash" as name), args=[ast.Name(id=owner)]
+                func=ast.Name(id="repr" | "str" | "len" | "hash" | "getattr" as name),
+                args=[ast.Name(id=owner), *_],
             ):
                 return f"{owner}_{name}"
             case ast.Subscript(value=ast.Name(id=owner), ctx=context):
@@ -83,31 +84,43 @@ def _names(example: Example, alone: bool) -> Iterator[str]:
     """Ever more particular names: what is called, with which options, and what is checked."""
     statements = [statement for statement in example.program if not is_import(statement)]
     last = tree(statements[-1])
-    action = last.name if isinstance(last, DEFINITIONS) else _callee(last)
-    imported = {name for statement in example.program if is_import(statement) for name in bound(statement)}
-    owners = (
-        name
-        for line in statements
-        if (name := _callee(tree(line))) in imported or name in free(line) & imported
-    )
-    dotted = re.findall(r"\b([A-Z]\w+)\.\w+\(", "\n".join(statements))
-    owner = next(iter([*reversed(list(owners)), *dotted]), "") if action not in imported else ""
+    while isinstance(last, ast.With):
+        last = last.body[-1]
+    subject = _subject(example, statements, last)
     options = [part.arg for part in ast.walk(last) if isinstance(part, ast.keyword) and part.arg]
     step, claim = example.checks[0]
+    checked = [_aspect(check.claim.text) for check in example.checks] if alone else [""]
     if raised := dict(example.raised).get(step):
-        aspect = "exits" if raised.text == "SystemExit" else f"raises_{raised.text}"
+        outcome = "exits" if raised.text == "SystemExit" else f"raises_{raised.text}"
+        aspects = [outcome, *(f"{outcome}_with_{aspect}" for aspect in checked if aspect not in ("", "str"))]
+    elif not claim.text:
+        aspects = ["does_not_raise"]
     else:
-        aspect = _aspect(claim.text) if alone else ""
-    subject = "_".join(dict.fromkeys(filter(None, map(snake, (owner, action)))))
+        aspects = [aspect if aspect not in options else "" for aspect in checked]
     literals = [str(part.value) for part in ast.walk(last) if isinstance(part, ast.Constant)]
-    details = [f"with_{option}" for option in options[-1:]] + [
-        f"for_{text}" for text in literals[:3] if snake(text)
-    ]
-    for detail in [""] * (not options or not alone) + details:
-        name = snake(f"test_{subject}_{detail[:24]}_{aspect}")[:NAME_LENGTH].rstrip("_")
-        yield name if name != "test" else "test_result"
+    words = [text or "empty" for text in literals if re.fullmatch(r"[\w -]{0,16}", text, re.ASCII)]
+    details = [""] * (not options or not alone) + [f"with_{option}" for option in options[-1:]]
+    for detail in details + [f"for_{word}" for word in words[:3] if snake(word)]:
+        for aspect in aspects:
+            yield _test_name(subject, detail, aspect)
     for number in range(2, sys.maxsize):
-        yield f"{snake(f'test_{subject}_{aspect}')[:NAME_LENGTH]}_{number}"
+        yield f"{_test_name(subject, details[0], aspects[0])}_{number}"
+
+
+def _subject(example: Example, statements: Sequence[str], last: ast.AST) -> str:
+    """The function, or the class and its method."""
+    action = last.name if isinstance(last, DEFINITIONS) else _callee(last)
+    imported = {name for statement in example.program if is_import(statement) for name in bound(statement)}
+    made = [name for line in statements if (name := _callee(tree(line))) in imported]
+    dotted = re.findall(r"\b([A-Z]\w+)\.\w+\(", "\n".join(statements))
+    owner = next(iter([*dotted, *made]), "") if action not in imported else ""
+    words = snake(f"{owner}_{action}").split("_")
+    return "_".join(dict.fromkeys(words)) or "result"
+
+
+def _test_name(*parts: str) -> str:
+    name = snake("_".join(("test", *parts)))
+    return name if len(name) <= NAME_LENGTH else name[: NAME_LENGTH + 1].rpartition("_")[0]
 
 
 def _aspect(claim: str) -> str:
@@ -119,7 +132,14 @@ def _aspect(claim: str) -> str:
     return next((word for word in map("".join, reversed(words)) if word not in ("join", "split")), "")
 
 
-def file_text(tests: Sequence[WrittenTest], header: str = HEADER) -> str:
+def self_contained(test: WrittenTest) -> WrittenTest:
+    """With its imports inside it, so that one that fails takes no other test along."""
+    statements = (*test.body.imports, *test.body.statements)
+    return replace(test, body=test.body._replace(imports=(), statements=statements))
+
+
+def file_text(tests: Sequence[WrittenTest], own: Collection[str] = (), header: str = HEADER) -> str:
+    """`own` holds the names of the project's packages, whose imports come last."""
     owners: dict[str, str] = {}
     functions = []
     for test in tests:
@@ -128,7 +148,7 @@ def file_text(tests: Sequence[WrittenTest], header: str = HEADER) -> str:
         statements = (*local, *test.body.statements)
         functions.append(formatted(test.body._replace(statements=statements).function(test.name)))
     shared = dict.fromkeys(line for test in tests for line in test.body.imports if not _clashes(line, owners))
-    top = "\n".join(filter(None, [header, _import_block(shared)]))
+    top = "\n".join(filter(None, [header, _import_block(shared, own)]))
     return "\n\n".join(filter(None, [top, *functions]))
 
 
@@ -138,7 +158,7 @@ def _clashes(statement: str, owners: dict[str, str]) -> bool:
     return any(owners.setdefault(name, origin) != origin for name in bound(statement))
 
 
-def _import_block(statements: Iterable[str]) -> str:
+def _import_block(statements: Iterable[str], own: Collection[str]) -> str:
     """Grouped and sorted as isort would."""
     plain: list[str] = []
     members: dict[str, list[str]] = defaultdict(list)
@@ -158,5 +178,5 @@ def _import_block(statements: Iterable[str]) -> str:
     sections: dict[int, list[str]] = defaultdict(list)
     for line in lines:
         package = line.split()[1].partition(".")[0]
-        sections[0 if package in sys.stdlib_module_names else 1 if package == "pytest" else 2].append(line)
+        sections[0 if package in sys.stdlib_module_names else 2 if package in own else 1].append(line)
     return "\n".join("\n".join(section) + "\n" for _, section in sorted(sections.items()))
