@@ -91,7 +91,8 @@ class Survey:
             _report_failed_start(worker.startup)
         if not described["places"]:
             raise UsageError(
-                "pytest collected no tests. Check the selection, and that `pytest` finds tests here."
+                f"pytest collected no tests{_deselected(described)}. "
+                "Check the selection, and that `pytest` finds tests here."
             )
         self._places = described["places"]
         self._collection = self._record(STARTUP, described["lines"], described["notes"])
@@ -301,6 +302,10 @@ class Survey:
                 f"{len(red)} of {len(records)} tests fail with no mutant, so a failure would prove nothing:"
                 f"{listed}{more}\nRun `python -m pytest`, then fix these tests or deselect them."
             )
+
+
+def _deselected(collection: dict[str, Any]) -> str:
+    return f" ({collection['deselected']} deselected)" if collection["deselected"] else ""
 
 
 def _failing(records: dict[str, Record]) -> set[str]:

@@ -95,7 +95,7 @@ class Dependencies:
             elif kind == "load":
                 found.add(self.on("frame", value))
             elif kind in ("inspect", "inspect-code"):
-                found.add(("unit", *value))
+                found.add(("unit", value[0], value[1]))
             elif kind == "blind" or (kind == "uses" and value in PROCESS_KINDS):
                 found.add(self.on("tree"))
                 if value == "program":

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from threading import Event
 from typing import Self
@@ -28,6 +28,7 @@ from oracle_audit.engine.verdict import Baseline, BaselineTest, Outcome, Verdict
 from oracle_audit.engine.watchdog import Allowance, Limits
 from oracle_audit.engine.worker import Setting, Worker, WorkerLost
 from oracle_audit.engine.workspace import Snapshot
+from oracle_audit.errors import AuditError
 from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.source import Sources
 from oracle_audit.project import Project
@@ -37,6 +38,7 @@ WORKERS_PER_JOB_WHILE_WAITING = 8
 MIN_WORKER_MEMORY = 256 << 20
 REPLAYING = Patience(factor=50, cpu_floor=10, blocked_floor=10)
 """Hypothesis shrinks in a replay."""
+DROP_DATABASES = Task("oracle_audit.worker.django_databases:drop_all", None, seconds=60)
 # Only for the estimate that is shown before a run.
 FORK_SECONDS = 0.012
 USUAL_SURVIVING_SHARE = 0.25
@@ -56,6 +58,7 @@ class Engine:
         with ExitStack() as cleanup:
             folder, state, stop = cleanup.enter_context(run_folder()), self._project.state_dir(), Event()
             snapshot = Snapshot(self._project, folder / "snapshot", self._options.overlay)
+            self._folder = folder
             self._turns = Turns(state / "resources.lock", stop)
             self._outlines = Outlines(snapshot.root)
             self._dependencies = Dependencies(self._project, self._options, snapshot, self._outlines)
@@ -71,7 +74,14 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+        with self._cleanup:
+            if self._measured.done() and self._has_made_databases():
+                self._pool.interrupt()
+                with suppress(AuditError):
+                    list(self.perform([DROP_DATABASES]))
+
+    def _has_made_databases(self) -> bool:
+        return self._profile.uses_services and (self._folder / "shared/django").exists()
 
     def _measure(self, worker: Worker) -> None:
         started = time.monotonic()

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import Condition, Thread
@@ -36,6 +37,7 @@ class Pool:
         self._starting: set[int] = set()
         self._outbox: SimpleQueue[Any] = SimpleQueue()
         self._collects_early = True
+        self._is_closed = False
         self._failure: BaseException | None = None
 
     def start(self, first: Callable[[Worker], None]) -> None:
@@ -66,13 +68,16 @@ class Pool:
         try:
             try:
                 worker = self.workers[number] = Worker(self._setting, number)
-                prepare(worker)
+                with suppress(Stopped):
+                    prepare(worker)
             finally:
                 with self._changed:
                     self._starting.discard(number)
                     self._changed.notify_all()
             while True:
-                self._take(worker).do(worker)
+                work = self._take(worker)
+                with suppress(Stopped):
+                    work.do(worker)
         except Stopped:
             pass
         except BaseException as error:
@@ -91,7 +96,7 @@ class Pool:
             if not self._busy and not self._queues:
                 self._outbox.put(None)
             while not self._queues or self._computing() >= self.jobs:
-                if self._setting.stop.is_set():
+                if self._is_closed:
                     raise Stopped
                 self._changed.wait()
             self._busy.add(worker.number)
@@ -155,7 +160,19 @@ class Pool:
         with self._changed:
             self._queues.clear()
 
+    def interrupt(self) -> None:
+        """Drops all work and its results, and stays ready for more."""
+        self._setting.stop.set()
+        with self._changed:
+            while (self._busy or self._starting) and self._failure is None:
+                self._queues.clear()
+                self._changed.wait(TICK_SECONDS)
+            self._queues.clear()
+        self._outbox = SimpleQueue()
+        self._setting.stop.clear()
+
     def close(self) -> None:
+        self._is_closed = True
         self._setting.stop.set()
         with self._changed:
             self._queues.clear()

@@ -22,7 +22,7 @@ def run_folder() -> Iterator[Path]:
     try:
         with (folder / OWNER_FILE).open("w") as owner:
             fcntl.flock(owner, fcntl.LOCK_EX)
-            (folder / "hypothesis").mkdir()
+            (folder / "shared").mkdir()
             yield folder
     finally:
         with suppress(OSError):

@@ -12,10 +12,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
+from typing import Any, cast
 
 from oracle_audit.engine import machine
 from oracle_audit.engine.boot import PACKAGE_PARENT, write_boot_files
 from oracle_audit.engine.job import Options
+from oracle_audit.engine.outline import digest
 from oracle_audit.engine.trial import STARTUP, Trial
 from oracle_audit.engine.verdict import Outcome
 from oracle_audit.engine.watchdog import Limits, Watchdog
@@ -90,8 +92,8 @@ class Worker:
             events=str(self.folder / "events"),
             handover=str(self.folder / "handover"),
             boot=str(self.folder / "boot"),
-            hypothesis=str(self._setting.folder / "hypothesis"),
-            database_suffix=f"audit{os.getpid()}_{self.number}",
+            shared=str(self._setting.folder / "shared"),
+            run_name=f"a{digest(self._setting.folder)[:8]}",
             arguments=[self.to_copy(argument) for argument in options.pytest_args],
             seed=options.seed,
             without=machine.switched_off(),
@@ -109,7 +111,7 @@ class Worker:
     def _start_keeper(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
         options, site = self._setting.options, self._site
         site_file = self.folder / "site"
-        site_file.write_bytes(marshal.dumps(site))
+        site_file.write_bytes(marshal.dumps(cast(Any, site)))
         environment = {"PYTHONHASHSEED": "0", **os.environ, **options.environment}
         inherited = environment.get("PYTHONPATH", "")
         search = [self.to_copy(entry) for entry in inherited.split(os.pathsep)] if inherited else []
@@ -159,6 +161,9 @@ class Worker:
             self.hazard = receive(self._channel.fileno())
         except (EOFError, ConnectionError):
             self.hazard = "pytest stopped"
+        except Stopped:
+            self.end_server()
+            raise
         self._read_events(self.startup)
         self.startup.output = self._take_output(OUTPUT_TAIL_BYTES)
         for path in stage["paths"]:
@@ -171,6 +176,8 @@ class Worker:
     ) -> Trial:
         """`files` are in the workspace while the order runs."""
         assert self._channel is not None
+        if self._setting.stop.is_set():
+            raise Stopped
         trial, channel = self._new_trial(), self._channel.fileno()
         for path, content in files.items():
             self.workspace.write(path, content)

@@ -42,7 +42,7 @@ def _preload_pytest(site: Site, site_file: str) -> None:
         os.execv(sys.executable, [*sys.orig_argv[:-2], "cold-keeper", site_file])
 
 
-def _keep(site: Site) -> tuple[Stage, int]:
+def _keep(site: Site) -> tuple[Stage, int]:  # noqa: RET503 (os._exit does not return)
     """Returns in each server that the engine asks for."""
     processes.adopt_orphans(site["without"])
     engine = socket.socket(fileno=os.dup(0))

@@ -24,7 +24,7 @@ Handler = Callable[..., None]
 class Footprint:
     def __init__(self, site: Site, log: EventLog, guard: Guard) -> None:
         self._site, self._log, self._guard = site, log, guard
-        self._own_files = (site["events"], site["handover"], site["hypothesis"])
+        self._own_files = (site["events"], site["handover"], site["shared"])
         self._run_folder = path.dirname(site["folder"])
         self._notes: set[Note] = set()
         self._relative: dict[str, str | None] = {}
@@ -73,7 +73,8 @@ class Footprint:
         sys.addaudithook(dispatch)
         self._watch_environment()
         for name in ("stat", "lstat", "access"):
-            self._watch_probe(name)
+            self._watch_calls(name, self._probe)
+        self._watch_calls("open", self._open_in_folder)
 
     def watch_introspection(self, on: bool) -> None:
         """Reading a function's code or defaults is a way to feel them without calling it."""
@@ -237,10 +238,21 @@ class Footprint:
 
         mapping.__getitem__, mapping.__iter__ = noting_get_item, noting_iterate
 
-    def _watch_probe(self, name: str) -> None:
+    def _probe(self, path: object = None, *_: object, dir_fd: int | None = None, **__: object) -> None:
         """Asking whether a file exists raises no audit event."""
+        if dir_fd is None:
+            self._depend("probe", _locate(path))
+
+    def _open_in_folder(
+        self, path: object = None, flags: object = 0, *_: object, dir_fd: object = None, **__: object
+    ) -> None:
+        """The audit event leaves out `dir_fd`."""
+        if isinstance(dir_fd, int) and isinstance(flags, int) and flags & WRITE_FLAGS:
+            self._write(path, dir_fd)
+
+    def _watch_calls(self, name: str, observe: Callable[..., None]) -> None:
         original = getattr(os, name)
-        probe = _Probe(original, lambda target: self._depend("probe", _locate(target)))
+        probe = _Probe(original, observe)
         setattr(live_os, name, probe)
         for feature in ("dir_fd", "fd", "follow_symlinks", "effective_ids"):
             if original in (supporting := getattr(os, f"supports_{feature}")):
@@ -250,13 +262,12 @@ class Footprint:
 class _Probe:
     """Stands in for a built-in function, so it must not bind as a method."""
 
-    def __init__(self, function: Callable[..., Any], observe: Callable[[object], None]) -> None:
+    def __init__(self, function: Callable[..., Any], observe: Callable[..., None]) -> None:
         self.__wrapped__, self._observe = function, observe
         self.__name__ = self.__qualname__ = function.__name__
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if arguments and keywords.get("dir_fd") is None:
-            self._observe(arguments[0])
+        self._observe(*arguments, **keywords)
         return self.__wrapped__(*arguments, **keywords)
 
     def __reduce__(self) -> str:

@@ -58,7 +58,7 @@ class Guard:
         from_baseline = self.briefing["writable_by_children"]
         # A file that comes and goes needs the right to its folder.
         folders = {path.dirname(name) for name in from_baseline if not os.access(name, os.F_OK)}
-        writable = [self._site["folder"], self._site["hypothesis"], DEVICES, *self._created]
+        writable = [self._site["folder"], self._site["shared"], DEVICES, *self._created]
         writable += [*from_baseline, *folders]
         if not self.briefing["confine_children"]:
             writable += _all_but(self._site["protected"])

@@ -30,7 +30,7 @@ class HypothesisAdapter:
         """On the class, so that it holds for state machines and for `@given` inside a test too."""
         from hypothesis import HealthCheck, Phase, configuration, settings
 
-        configuration.set_hypothesis_home_dir(self._site["hypothesis"])
+        configuration.set_hypothesis_home_dir(path.join(self._site["shared"], "hypothesis"))
         own_phases = vars(settings)["phases"].fget
         every_check = tuple(HealthCheck)
 
@@ -49,7 +49,7 @@ class HypothesisAdapter:
             type.__setattr__(settings, name, override)
 
     def _fix_seed(self) -> None:
-        """As `--hypothesis-seed` does. A test's own `@seed` is kept; `derandomize` yields only to `--seed`."""
+        """As `--hypothesis-seed` does. A test's `@seed` is kept; `derandomize` yields only to `--seed`."""
         core: Any = sys.modules["hypothesis.core"]
         choose, seed = core.get_random_for_wrapped_test, self._site["seed"]
 

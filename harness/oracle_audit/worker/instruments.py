@@ -2,6 +2,8 @@
 
 import marshal
 import sys
+import warnings
+from typing import Any, cast
 
 from oracle_audit.worker.events import EventLog
 from oracle_audit.worker.footprint import Footprint
@@ -24,7 +26,7 @@ class Instruments:
         self.tracer = Tracer(self.footprint.relative, self.log)
         self.briefing: Briefing | None = None
         self.order: Order = {}
-        self.forking_for_order = False
+        self._forking_unseen = False
         self._handed_over = False
 
     def install(self) -> None:
@@ -42,8 +44,19 @@ class Instruments:
         self.tracer.trace(on)
         self.footprint.watch_introspection(on)
 
+    def fork_unseen(self) -> int:
+        """For an order, so it is not a child process of the tests."""
+        handlers = self.footprint.handlers
+        handler, self._forking_unseen = handlers.pop("os.fork", None), True
+        with warnings.catch_warnings(action="ignore"):  # Native threads, such as numpy's, draw a warning.
+            child = os.fork()
+        self._forking_unseen = False
+        if handler:
+            handlers["os.fork"] = handler
+        return child
+
     def _forked(self) -> None:
-        if not self.forking_for_order:
+        if not self._forking_unseen:
             self.become_child()
 
     def become_child(self) -> None:
@@ -55,14 +68,13 @@ class Instruments:
             self._handed_over = True
             order = {**self.order, "trace": self.tracer.tracing}
             descriptor = os.open(self.site["handover"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-            os.write(descriptor, marshal.dumps((self.briefing, order)))
+            os.write(descriptor, marshal.dumps(cast(Any, (self.briefing, order))))
             os.close(descriptor)
 
     def take_over(self) -> Order:
         with open(self.site["handover"], "rb") as file:
-            order: Order
             self.briefing, order = marshal.load(file)
-        return order
+        return cast(Order, order)
 
 
 def watch_child_interpreter(site: Site, loaded_before: set[str]) -> None:

@@ -27,6 +27,7 @@ class Lab:
     ) -> None:
         self._instruments, self._runner, self._tests, self._functions = instruments, runner, tests, functions
         self.root = instruments.site["root"]
+        self.run_name = instruments.site["run_name"]
         self.scratch = mkdtemp()
 
     @property

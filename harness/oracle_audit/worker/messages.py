@@ -35,9 +35,10 @@ class Site(TypedDict):
     """The current briefing and order, for new interpreters."""
     boot: str
     """A folder whose sitecustomize brings child interpreters under watch."""
-    hypothesis: str
-    """Hypothesis's storage, shared by the workers."""
-    database_suffix: str
+    shared: str
+    """A folder for all of the run's workers: Hypothesis's storage, and database templates."""
+    run_name: str
+    """Sets this run's databases apart from any other's."""
     arguments: list[str]
     seed: int | None
     without: list[str]

@@ -7,7 +7,6 @@ import resource
 import stat
 import sys
 import threading
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
@@ -95,10 +94,7 @@ class Server:
                 if size is not None:
                     os.ftruncate(descriptor, size)
                 os.lseek(descriptor, offset, os.SEEK_SET)
-            instruments.forking_for_order = True
-            with warnings.catch_warnings(action="ignore"):  # Native threads, such as numpy's, draw a warning.
-                child = os.fork()
-            instruments.forking_for_order = False
+            child = instruments.fork_unseen()
             if child == 0:
                 if seeded:
                     random.setstate(seeded)

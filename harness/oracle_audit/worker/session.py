@@ -52,6 +52,7 @@ class Session:
         self._watch: StateWatch | None = None
         self._functions: LiveFunctions | None = None
         self._has_collection_errors = False
+        self._deselected = 0
         self._modules_at_start = set(sys.modules)
         self._items: dict[str, pytest.Item] = {}
 
@@ -99,6 +100,9 @@ class Session:
         names = (self._server.order or {}).get("names")
         return None if names is None or name in names else []
 
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += len(items)
+
     def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any], report: object) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo is not None:
             self._has_collection_errors = True
@@ -114,7 +118,7 @@ class Session:
         if self._has_collection_errors:
             return True
         self._hypothesis.adapt_if_loaded()
-        django_databases.separate(self._site, session.config.option)
+        django_databases.separate(self._instruments, session.config.option)
         self._items = self._name_tests(session.items)
         if self._instruments.tracer.tracing:
             self._emit("collected", self._describe(session))
@@ -180,6 +184,7 @@ class Session:
             "lines": lines,
             "notes": notes,
             "places": places,
+            "deselected": self._deselected,
             "libraries": _library_files(),
             # A library may read, as it is imported, a variable that the project sets first.
             "early_imports": warmup.imported_since(
