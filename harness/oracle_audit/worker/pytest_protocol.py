@@ -33,7 +33,9 @@ def run_briefly(item: Any, following: pytest.Item | None) -> bool:
     if not _is_plain(item):
         return False
     state, definitions = item.session._setupstate, item._fixtureinfo.name2fixturedefs
-    fixtures = {name: definitions.get(name, (None,))[-1] for name in item.fixturenames}
+    # Through `request`, a test can get any fixture. A shared fixture has used its own by now.
+    names = [name for name in item.fixturenames if name != "request" or name in item._fixtureinfo.argnames]
+    fixtures = {name: definitions.get(name, (None,))[-1] for name in names}
     parameters = [name for name, fixture in fixtures.items() if _is_parameter(fixture)]
     shared = [fixture for name, fixture in fixtures.items() if name not in parameters]
     if not all(fixture and fixture.scope != "function" and fixture.params is None for fixture in shared):
