@@ -39,9 +39,12 @@ def plain_run(installed: Installed, scratch: Path) -> Measurement:
     return {"plain_seconds": ended.seconds, "plain_mb": ended.peak_mb}
 
 
-def whole(installed: Installed, scratch: Path) -> Measurement:
+def whole(installed: Installed, scratch: Path, cap: float) -> Measurement:
     plain = plain_run(installed, scratch)
-    return {**plain, **figures(Checkout.make(installed, installed.kept_copies).hunt(JOBS))}
+    return {
+        **plain,
+        **figures(Checkout.make(installed, installed.kept_copies).hunt(JOBS, f"--max-time={cap}")),
+    }
 
 
 def shared(installed: Installed, scratch: Path, mutmut: Measurement) -> Measurement:

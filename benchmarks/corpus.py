@@ -10,8 +10,8 @@ import sys
 import tarfile
 import tempfile
 import tomllib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,9 @@ class Release:
     """What the tests need, and this package would have brought."""
     peer_args: Sequence[str] = ()
     """More arguments for pytest, which let the other tools run, or run faster."""
+    mutmut_args: Sequence[str] = ()
+    """The same, for mutmut alone."""
+    mutmut_settings: Mapping[str, str] = field(default_factory=dict)
 
 
 RELEASES = {

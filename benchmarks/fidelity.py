@@ -95,7 +95,8 @@ class Check:
             failed |= bool(counts[Agreement.DIFFERENT]) or not counts or not hunt.report["complete"]
             totals = {"mutants": len(subject.mutants), "compared": counts.total()}
             sheet.add({"run": label, **totals, **{kind.value: counts[kind] for kind in Agreement}})
-        sheet.save(self.output)
+            sheet.save(self.output)
+        click.echo(sheet.markdown())
         if failed:
             raise click.ClickException("A verdict differs, or a run was incomplete or compared nothing.")
 
@@ -204,7 +205,8 @@ def stability(prepare: Callable[[], Check], sample: int, runs: int) -> None:
         counts = {"detection varies": len(unstable), "outcome varies": len(varying)}
         sheet.add({"project": subject.name, "mutants": len(mutants), "runs": runs, **counts})
         failed |= bool(unstable)
-    sheet.save(check.output)
+        sheet.save(check.output)
+    click.echo(sheet.markdown())
     if failed:
         raise click.ClickException("The runs disagree.")
 

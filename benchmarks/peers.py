@@ -67,7 +67,13 @@ def _measured(timing: Timing, tested: int, survived: int | None, capped: bool) -
         ending = "was stopped" if timing.code is None else "ended"
         raise click.ClickException(f"It {ending} before it reported on a mutant:\n{timing.output[-3000:]}")
     times = {"seconds": timing.seconds, "start_up": timing.marked_at}
-    return {"tested": tested, "survived": survived, "capped": capped, **times}
+    return {
+        "tested": tested,
+        "survived": survived,
+        "capped": capped,
+        **times,
+        "output": timing.output[-3000:],
+    }
 
 
 def rate(measurement: Measurement) -> float:
@@ -77,11 +83,12 @@ def rate(measurement: Measurement) -> float:
 
 
 def mutmut(trial: Trial) -> Measurement:
-    source, scratch = trial.installed.release.source, trial.root / "mutants"
+    release, scratch = trial.installed.release, trial.root / "mutants"
+    source, arguments = release.source, [*trial.pytest_args, *release.mutmut_args]
     others = [path.name for path in trial.root.iterdir() if path.name not in (".git", Path(source).parts[0])]
-    settings = {"source_paths": [source], "also_copy": others, "pytest_add_cli_args": trial.pytest_args}
+    settings = {"source_paths": [source], "also_copy": others, "pytest_add_cli_args": arguments}
     with (trial.root / "pyproject.toml").open("a") as file:
-        file.write("\n" + tomli_w.dumps({"tool": {"mutmut": settings}}))
+        file.write("\n" + tomli_w.dumps({"tool": {"mutmut": {**settings, **release.mutmut_settings}}}))
     files: dict[Path, Any] = {}
 
     def read() -> bool:

@@ -1,4 +1,4 @@
-"""A benchmark's results: printed, and saved as Markdown and JSON."""
+"""A benchmark's results, as Markdown and JSON."""
 
 import json
 import os
@@ -46,7 +46,6 @@ class Sheet:
         content = {"format": 1, "machine": machine, **asdict(self)}
         (folder / f"{self.name}.json").write_text(json.dumps(content, indent=1) + "\n")
         (folder / f"{self.name}.md").write_text(self.markdown())
-        click.echo(self.markdown())
 
 
 def shown(value: Cell) -> str:

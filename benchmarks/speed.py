@@ -46,7 +46,7 @@ class Bench:
     mutmut_cap: float
     peer_cap: float
     shares: Sequence[float]
-    scale_cap: float
+    audit_cap: float
     sample: int
 
     @property
@@ -71,7 +71,7 @@ class Bench:
         )
         yield Step("scale", "plain", 25, lambda: cold.plain_run(self.large, scratch))
         for share in self.shares:
-            expected = min(self.scale_cap, 40 + 2000 * share)
+            expected = min(self.audit_cap, 40 + 2000 * share)
             yield Step("scale", f"{share:g}", expected, partial(self._share, share))
         for name in campaigns.names():
             yield Step("campaigns", name, 30, partial(campaigns.measure, corpus, scratch, name, self.sample))
@@ -87,14 +87,14 @@ class Bench:
         return cold.shared(self.corpus.install(release), self.scratch, self._earlier("mutmut", release.name))
 
     def _whole(self, release: Release) -> Measurement:
-        return cold.whole(self.corpus.install(release), self.scratch)
+        return cold.whole(self.corpus.install(release), self.scratch, self.audit_cap)
 
     def _reruns(self, release: Release) -> Measurement:
         return reruns.measure(self.corpus.install(release))
 
     def _share(self, share: float) -> Measurement:
         mutants = math.ceil(share * self._earlier("generation", "large")["mutants"])
-        return scale.share(self.large, self.scratch, mutants, self.scale_cap)
+        return scale.share(self.large, self.scratch, mutants, self.audit_cap)
 
     def _earlier(self, part: str, subject: str) -> Measurement:
         if found := self.results.successful(part).get(subject):
@@ -135,7 +135,7 @@ class Bench:
 @click.option("--mutmut-cap", default=300.0, show_default=True, help="Seconds of testing for mutmut.")
 @click.option("--peer-cap", default=120.0, show_default=True, help="Seconds of testing for each other tool.")
 @click.option("--share", "shares", multiple=True, default=[0.1, 0.3, 1.0], help="Of the large project.")
-@click.option("--scale-cap", default=3600.0, show_default=True, help="Seconds for each share.")
+@click.option("--audit-cap", default=3600.0, show_default=True, help="Seconds for a whole run or a share.")
 @click.option("--sample", default=40, show_default=True, help="Plain pytest runs for a campaign or route.")
 @click.option(
     "--route-python",
