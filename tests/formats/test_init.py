@@ -50,6 +50,7 @@ def started(tmp_path_factory):
     finished = shop.audit("init", "--jobs", "1")
     assert finished.code == 0, finished.output
     assert "ORACLE_AUDIT_SOURCE" in finished.stdout
+    assert "Git ignores" not in finished.stdout
     return repository, shop, repository.commit()
 
 
@@ -157,7 +158,10 @@ def test_the_campaign_runs_despite_a_red_test_and_windows_files(project):
 @pytest.mark.slow
 def test_tests_that_kill_nothing_get_a_campaign_that_fails(project):
     shop = project(SHOP | {"test_shop.py": "import shop\ndef test_nothing(): shop.is_adult(1)\n"})
-    assert "this campaign fails" in shop.audit("init").stdout
+    shop.write({".gitignore": "mutants/\n"}).commit()
+    said = shop.audit("init").stdout
+    assert "this campaign fails" in said
+    assert "Git ignores it" in said
     run = shop.mutate("--all-campaigns")
     assert (run.code, [one["outcome"] for one in run.mutants]) == (1, ["unreached", "survived"])
 
@@ -188,7 +192,8 @@ def test_our_own_workflow_is_the_one_that_users_get():
         ),
         (
             {
-                "pyproject.toml": "[project.optional-dependencies]\ndev = []\ntests = []\n[dependency-groups]\ndev = []"
+                "pyproject.toml": "project.optional-dependencies = {dev = [], tests = []}\n"
+                "dependency-groups.dev = []"
             },
             ["'pip>=25.1'", "--editable '.[tests]' --group dev"],
         ),

@@ -64,6 +64,13 @@ def _campaign(root: Path, settings: Settings, jobs: int | None) -> None:
     _tell("Trying a sample of mutants, to start a campaign with some that the tests kill.")
     text, killed = campaign.draft(root, settings, jobs)
     _create(path, text)
+    if (
+        git.repository_root(root)
+        and path.is_relative_to(root)
+        and not git.working_files(root, f":(literal){path}")
+    ):
+        # mutmut's users ignore mutants/, which is its scratch folder.
+        _tell("  Git ignores it, so CI would not see it. Change .gitignore, or the `campaigns` setting.")
     if not killed:
         _tell("  No assertion rejected any of the sample, so this campaign fails until one does.")
     show(

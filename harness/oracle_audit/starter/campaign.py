@@ -3,8 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
-from operator import eq
+from itertools import islice
 from pathlib import Path
 
 import libcst as cst
@@ -15,9 +14,9 @@ from oracle_audit.errors import UsageError
 from oracle_audit.evidence.results import UNDETECTED, Entry, Results
 from oracle_audit.hunt.run import hunt
 from oracle_audit.mutation.campaign import Anchor, Campaign, NamedMutant
-from oracle_audit.mutation.mutant import Edit, Mutant
+from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.named import resolve
-from oracle_audit.mutation.source import LINE_END, Source, Sources
+from oracle_audit.mutation.source import LINE_END, Sources
 from oracle_audit.mutation.tree import parse, parsing
 from oracle_audit.render.words import clipped
 from oracle_audit.request import Request
@@ -29,7 +28,7 @@ MUTANTS = 3
 SAMPLES = (20, 200)
 """The larger is for a project whose tests kill none of the smaller."""
 
-_CANDIDATES = 12
+_CANDIDATES = 6
 _LIKE_A_SLIP = ("operator", "operator.unary", "keyword", "number")
 _HEAD = f"""\
 # A campaign names believable wrong designs, and the test that must reject each.
@@ -80,7 +79,7 @@ def _killed(results: Results) -> list[Entry]:
 
 
 def _tables(entries: Sequence[Entry], sources: Sources) -> Iterator[dict[str, str]]:
-    """One for each function, and those that look like a person's mistake first."""
+    """One for each function, with those first that fit on a line and look like a person's mistake."""
     places: dict[tuple[str, str], Entry] = {}
     for entry in sorted(
         entries, key=lambda one: (not one.mutant.scope, one.mutant.operator not in _LIKE_A_SLIP)
@@ -91,7 +90,7 @@ def _tables(entries: Sequence[Entry], sources: Sources) -> Iterator[dict[str, st
         for entry in islice(places.values(), _CANDIDATES)
         if (anchor := _anchor(entry.mutant, sources))
     )
-    for number, (entry, anchor) in enumerate(anchored, 1):
+    for number, (entry, anchor) in enumerate(sorted(anchored, key=lambda one: "\n" in one[1].find), 1):
         words = re.findall(r"[^\W_]+", f"{anchor.within or Path(anchor.file).stem} {entry.mutant.operator}")
         table = {
             "name": "-".join([*words, str(number)]).lower(),
@@ -116,8 +115,7 @@ def _without_parameters(test: str) -> str:
 
 def _anchor(mutant: Mutant, sources: Sources) -> Anchor | None:
     """The least code around the edit that a campaign finds once, and changes in the same way."""
-    source = sources[mutant.path]
-    edit = _narrowed(source, *mutant.edits)
+    (edit,), source = mutant.edits, sources[mutant.path]
     with parsing(source.path):
         tree = parse(source)[0]
     spans = {
@@ -140,14 +138,6 @@ def _anchor(mutant: Mutant, sources: Sources) -> Anchor | None:
         if _syntax(source.edited(made.edits)) == _syntax(source.edited(mutant.edits)):
             return anchor
     return None
-
-
-def _narrowed(source: Source, edit: Edit) -> Edit:
-    """Without what the edit leaves as it is at either end."""
-    old, new = source.text[edit.start : edit.end], edit.replacement
-    head = sum(takewhile(bool, map(eq, old, new)))
-    tail = sum(takewhile(bool, map(eq, reversed(old[head:]), reversed(new[head:]))))
-    return source.edit(edit.start + head, edit.end - tail, new[head : len(new) - tail])
 
 
 def _size(span: tuple[int, int]) -> int:

@@ -28,7 +28,7 @@ def text(root: Path, folder: str, source: str | None, python: str) -> str:
         raise UsageError(f"GitHub would read the folder {folder!r} as a pattern. Give it a plainer name.")
     if source and ("${{" in source or not source.isprintable()):
         raise UsageError(f"A workflow cannot hold {source!r} as plain text. Give another --source.")
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         Path(__file__).with_name("workflow.yml.j2").read_text(encoding="utf-8"),
         # GitHub's own expressions use braces.
         variable_start_string="<<",

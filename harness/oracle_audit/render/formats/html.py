@@ -18,7 +18,7 @@ _VIEWER = Path(__file__).parent / "vendor"
 
 def render(report: Report) -> str:
     scripts = [_read(_VIEWER / "mutation-test-elements.js"), _read(_PAGE / "report.js")]
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         _read(_PAGE / "report.html.j2"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     return template.render(
