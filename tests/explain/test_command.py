@@ -275,6 +275,114 @@ def test_a_project_that_cannot_be_imported_twice_has_its_functions_swapped(proje
     assert "assert is_adult(18) is True" in (made.root / "test_more.py").read_text(), finished.output
 
 
+def written_for(project, files, *links):
+    made = project(files)
+    for link, target in links:
+        (made.root / link).symlink_to(target)
+    finished = made.audit("explain", "--seconds", "0.3", "--write-tests", "test_more.py")
+    assert finished.code == 0, finished.output
+    return (made.root / "test_more.py").read_text()
+
+
+def test_named_limits_and_type_hints_give_inputs(project):
+    source = """
+        from __future__ import annotations
+
+        from dataclasses import dataclass
+        from enum import Enum
+
+        LIMIT = int("731")  # pragma: no mutate
+        Size = Enum("Size", "SMALL LARGE")  # pragma: no mutate
+
+        @dataclass  # pragma: no mutate
+        class Box:
+            size: Size
+
+        def fits(weight):
+            return weight < LIMIT
+
+        def is_large(box: Box | None):
+            return box.size is Size.LARGE
+    """
+    tests = "from boxes import fits\n\ndef test_fits():\n    assert fits(1) and not fits(5000)\n"
+    written = written_for(project, {"boxes.py": source, "test_boxes.py": tests})
+    assert "assert fits(731) is False" in written and "assert is_large(Box(Size." in written
+
+
+def test_no_test_rests_on_a_table_that_it_fills_or_on_the_command_line(project):
+    source = """
+        import sys
+
+        NAMES = []  # pragma: no mutate
+
+        def register(name: str):
+            NAMES.append(name)
+
+        def known(name: str):
+            return name in NAMES
+
+        def arguments():
+            return len(sys.argv) + 1
+    """
+    tests = "import names\n\ndef test_import():\n    assert names.known\n"
+    written = written_for(project, {"names.py": source, "test_names.py": tests})
+    assert "known(" in written and "register" not in written and "arguments() ==" not in written
+
+
+@pytest.mark.slow
+def test_a_module_that_is_imported_through_a_link_is_searched(project):
+    files = {
+        "lib/__init__.py": "",
+        "lib/ages.py": "def is_adult(age):\n    return age >= 18\n",
+        "test_ages.py": "from test_link import is_adult\n\ndef test_adult():\n    assert is_adult(40)\n",
+    }
+    assert "is_adult(18) is True" in written_for(project, files, ("test_link.py", "lib/ages.py"))
+
+
+@pytest.mark.slow
+def test_an_import_that_fails_in_the_new_file_costs_only_its_own_tests(project):
+    conftest = """
+        import sys
+
+        def pytest_collect_file(file_path):
+            if file_path.name == "test_more.py":
+                sys.modules["teens"] = None
+    """
+    files = {
+        "ages.py": "def is_adult(age):\n    return age >= 18\n",
+        "teens.py": "def is_teen(age):\n    return age < 20\n",
+        "test_ages.py": "import ages, teens\n\ndef test_adult():\n    assert ages.is_adult(40)\n",
+        "conftest.py": conftest,
+    }
+    made = project(files)
+    finished = made.audit("explain", "--seconds", "0.3", "--write-tests", "test_more.py")
+    written = (made.root / "test_more.py").read_text()
+    assert "is_adult(18)" in written and "is_teen" not in written and "is_teen(20)" in finished.stdout
+
+
+def test_a_campaign_s_record_holds_the_finding(project):
+    campaign = """
+        [[mutant]]
+        name = "late"
+        file = "ages.py"
+        find = "age >= 18"
+        replace = "age > 18"
+    """
+    made = project(
+        {
+            "ages.py": "def is_adult(age):\n    return age >= 18\n",
+            "test_ages.py": "from ages import is_adult\n\ndef test_adult():\n    assert is_adult(40)\n",
+            "mutants/ages.toml": campaign,
+        }
+    )
+    made.commit()
+    assert made.audit("mutate", "--campaign", "ages").code == 1
+    assert made.audit("explain", "--campaign", "ages").code == 0
+    finished = made.audit("report", "--commit", "HEAD")
+    record = (made.root / "audits/ages.md").read_text()
+    assert "untested-input" in record and "assert is_adult(18) is True" in record, finished.output
+
+
 def test_a_kit_oracle_gives_a_history_to_pin(project):
     made = project(
         {

@@ -1,5 +1,6 @@
 """Whatever is written as source must mean what it stands for."""
 
+import argparse
 import ast
 import collections
 import functools
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.version import Version
 
 from oracle_audit.explain.codebase import Codebase
 from oracle_audit.explain.example import RESULT, Check, Example
@@ -19,6 +21,7 @@ from oracle_audit.explain.formatting import formatted
 from oracle_audit.explain.literals import Literals, Unwritable
 from oracle_audit.explain.program import Code, joined, without
 from oracle_audit.explain.shrinking import fewer_statements, plainer
+from oracle_audit.explain.splice import unaliased
 from oracle_audit.explain.writing import file_text
 from oracle_audit.explain.writing import tests_for as gathered
 
@@ -61,6 +64,9 @@ def test_data_is_written_as_source_that_makes_it(value):
         hashlib.sha256,
         str.lower,
         functools.reduce,
+        argparse.Namespace(run=len),
+        Version("1.0rc1"),
+        "a" * 300,
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -91,6 +97,30 @@ def test_a_long_call_is_broken_at_its_brackets():
         f'        key=lambda x, y: "{"b" * 50}",',
         "    )",
     ]
+
+
+@quick
+@given(st.lists(st.text(max_size=12), min_size=12, max_size=30))
+def test_a_long_expected_text_is_wrapped_and_stays_the_same(words):
+    text = " ".join(["word"] * 20 + words)
+    source = formatted(f"def test():\n    assert f() == {text!r}\n")
+    assert source.splitlines()[1] == "    assert f() == ("
+    assert ast.parse(source).body[0].body[0].test.comparators[0].value == text
+
+
+def test_a_fixture_s_name_gives_way_to_the_imported_one():
+    assert unaliased(("from m import parse as func", "func('func')")) == (
+        "from m import parse",
+        "parse('func')",
+    )
+    taken = ("from m import parse as func", "parse = 1", "func(parse)")
+    assert unaliased(taken) == taken
+
+
+def test_shrinking_inlines_plain_values_and_leaves_a_helper_s_logic_whole():
+    helper = "def key(x):\n    y = abs(x)\n    return max(y, 1)"
+    program = (helper, "n = 3", "result = f(n, key)")
+    assert plainer(program, lambda smaller: "key)" in smaller[-1]) == (helper, "f(3, key)")
 
 
 def test_joining_keeps_a_call_that_was_made_twice():

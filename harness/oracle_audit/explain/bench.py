@@ -94,7 +94,7 @@ class Bench:
         return self._observer.namespace
 
     def boundaries(self, program: Program, site: Site) -> list[Any]:
-        with watched(site, self.codebase.absolute(site.path)) as found:
+        with watched(site, self.codebase) as found:
             self._observer.observe(program, self._original, RECORDED_SECONDS)
         return found
 

@@ -8,6 +8,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
+from oracle_audit.explain.codebase import Codebase
 from oracle_audit.explain.site import Site
 
 CALLS_WATCHED = 3
@@ -16,15 +17,15 @@ LARGEST = 10**12
 
 
 @contextlib.contextmanager
-def watched(site: Site, filename: str) -> Iterator[list[Any]]:
+def watched(site: Site, codebase: Codebase) -> Iterator[list[Any]]:
     """Gives a list that grows each time the site's function returns."""
     found: list[Any] = []
     calls = itertools.count()
 
     def on_event(frame: types.FrameType, event: str, result: object) -> None:
         code = frame.f_code
-        ends = event == "return" and (code.co_filename, code.co_firstlineno) == (filename, site.span[0])
-        if ends and next(calls) < CALLS_WATCHED:
+        ends = event == "return" and code.co_firstlineno == site.span[0]
+        if ends and codebase.source_path(code.co_filename) == site.path and next(calls) < CALLS_WATCHED:
             for operand in site.operands:
                 with contextlib.suppress(Exception):
                     found.extend(_literals(eval(operand, frame.f_globals, dict(frame.f_locals))))

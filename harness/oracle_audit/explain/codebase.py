@@ -10,6 +10,7 @@ class Codebase:
     def __init__(self, root: str, sources: Iterable[str]) -> None:
         self.root = os.path.join(root, "")
         self._sources = {self.absolute(path): path for path in sources}
+        self._resolved: dict[str, str | None] = {"": None, **self._sources}
         self._names: dict[str, None] = {}
         self._counted = 0
 
@@ -17,31 +18,34 @@ class Codebase:
         return os.path.join(self.root, path)
 
     def source_path(self, filename: str) -> str | None:
-        return self._sources.get(filename)
+        """Also for a file that was imported through a link."""
+        if filename not in self._resolved:
+            self._resolved[filename] = self._sources.get(os.path.realpath(filename))
+        return self._resolved[filename]
 
     def is_test_code(self, filename: str) -> bool:
         return (
             filename.startswith(self.root)
-            and filename not in self._sources
+            and not self.source_path(filename)
             and "site-packages" not in filename
         )
 
     def defines(self, thing: object) -> bool:
         """Whether a class or function comes from the code under test."""
-        return home_file(thing) in self._sources
+        return self.source_path(home_file(thing)) is not None
 
     def loaded(self) -> dict[str, ModuleType]:
         if self._counted != len(sys.modules):
             self._counted = len(sys.modules)
             self._names |= {
-                name: None for name, module in list(sys.modules.items()) if file_of(module) in self._sources
+                name: None for name, module in list(sys.modules.items()) if self.source_path(file_of(module))
             }
         return {name: sys.modules[name] for name in self._names if name in sys.modules}
 
     def module_name(self, path: str) -> str:
         filename = self.absolute(path)
         for name, module in self.loaded().items():
-            if file_of(module) == filename and name != "__main__":
+            if self.source_path(file_of(module)) == path and name != "__main__":
                 return name
         folder, name = os.path.split(filename.removesuffix(".py").removesuffix("/__init__"))
         search_path = {os.path.abspath(entry) for entry in sys.path} | {os.path.dirname(self.root)}

@@ -131,13 +131,17 @@ def _finding(
     if inputs["compared"]:
         summary = f"No difference was found in {tried}, of which {inputs['compared']:,} ran the edit."
         return {"finding": Kind.NO_DIFFERENCE, "summary": summary, "inputs": inputs}
-    if entry.verdict.outcome is Outcome.UNREACHED and not report["problems"]:
+    lines = engine.reached_lines(target.mutant.path)
+    # A test that only reads the file makes its mutants survivors, though it never runs them.
+    only_read = (
+        not target.on_import and target.site.lines[0] > 0 and lines.keys().isdisjoint(target.site.lines)
+    )
+    if (entry.verdict.outcome is Outcome.UNREACHED or only_read) and not report["problems"]:
         finding = {
             "finding": Kind.UNREACHED,
             "summary": f"No test runs it, nor did any of {tried}.",
             "inputs": inputs,
         }
-        lines = engine.reached_lines(target.mutant.path)
         if line := nearest_reached(target, lines):
             finding["nearest"] = {"path": target.mutant.path, "line": line, "tests": list(lines[line])}
         return finding

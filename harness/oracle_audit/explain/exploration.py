@@ -56,7 +56,9 @@ def matches(pattern: str) -> tuple[str, ...]:
 
 
 def _values(slot: Slot, texts: Sequence[str], numbers: Sequence[Any]) -> st.SearchStrategy[Any]:
-    pieces = st.sampled_from([*texts, *_READABLE[:3], *"01AX _-."]) | st.sampled_from(_READABLE)
+    pieces = st.sampled_from(
+        [*texts, *_READABLE[:3], *"01AX _-.\N{LATIN SMALL LETTER E WITH ACUTE}"]
+    ) | st.sampled_from(_READABLE)
     if slot.hint in (str, bytes):
         start = slot.value.decode("latin-1") if isinstance(slot.value, bytes) else slot.value or ""
         places = st.integers(0, len(start))
@@ -76,6 +78,11 @@ def _values(slot: Slot, texts: Sequence[str], numbers: Sequence[Any]) -> st.Sear
     return st.from_type(slot.hint)
 
 
+def _place(splice: Splice) -> object:
+    """Two values for one keyword would not compile."""
+    return splice.step, splice.start, splice.code.text.partition("=")[0]
+
+
 def search(
     options: Sequence[tuple[Program, Sequence[Splice], Sequence[Slot]]],
     texts: Sequence[str],
@@ -91,7 +98,9 @@ def search(
         changes += (
             [st.one_of([_values(slot, texts, numbers).map(slot.filled) for slot in slots])] if slots else []
         )
-        return st.lists(st.one_of(changes), min_size=1, max_size=4).map(lambda chosen: spliced(base, chosen))
+        return st.lists(st.one_of(changes), min_size=1, max_size=4, unique_by=_place).map(
+            lambda chosen: spliced(base, chosen)
+        )
 
     @_settings(5_000)
     @given(st.one_of([variants(*option) for option in options]))

@@ -62,7 +62,7 @@ def _broken(line: str) -> Iterator[str]:
         yield f"{match['head']}("
         # After a space, so that no escape is cut in two.
         quote, piece = match["quote"], ""
-        for word in re.findall(r".+?(?: |$)", match["text"]):
+        for word in re.findall(r".+?(?: +|$)", match["text"]):
             if piece and len(indent + piece + word) + 6 > WIDTH:
                 yield f"{indent}    {quote}{piece}{quote}"
                 piece = ""

@@ -1,5 +1,6 @@
 """Values, written as the source text that makes them."""
 
+import argparse
 import ast
 import builtins
 import enum
@@ -7,7 +8,6 @@ import functools
 import io
 import logging
 import math
-import os
 import pathlib
 import re
 import sys
@@ -97,6 +97,8 @@ class Literals:
             return self.call(kind, (value.func, *value.args), value.keywords, depth)
         if kind in (io.StringIO, io.BytesIO) and not value.closed:
             return self.call(kind, (value.getvalue(),) if value.getvalue() else (), {}, depth)
+        if kind in (argparse.Namespace, types.SimpleNamespace):
+            return self.call(kind, (), vars(value), depth)
         if kind is logging.Logger:
             return self.call(logging.getLogger, (value.name,), {}, depth)
         if isinstance(value, BaseException):
@@ -118,30 +120,11 @@ class Literals:
         if kind is re.Pattern:
             return Code(repr(value), ("import re",))
         try:
-            return self._by_repr(value)
-        except Unwritable:
-            if self._is_made_from_its_text(value):
-                return self.call(kind, (str(value),), {}, depth)
-            raise
-
-    @staticmethod
-    def _is_made_from_its_text(value: Any) -> bool:
-        """As a version, an address or a unit is. A class that compares by identity never is."""
-        kind: Any = type(value)
-        if kind.__eq__ is object.__eq__ or kind.__str__ is object.__str__ or isinstance(value, os.PathLike):
-            return False
-        try:
-            return (kind(str(value)) == value) is True
-        except Exception:
-            return False
-
-    def _by_repr(self, value: Any) -> Code:
-        kind: Any = type(value)
-        try:
             if kind.__repr__ is object.__repr__ or self.codebase.is_test_code(home_file(kind)):
                 raise Unwritable(kind.__name__)
             module = sys.modules[kind.__module__]
             text = repr(value).replace(f"{kind.__module__}.", "")
+            text = text[1:-1] if text.startswith(f"<{kind.__name__}(") and text.endswith(")>") else text
             node = ast.parse(text, mode="eval").body
         except Exception:
             raise Unwritable(kind.__name__) from None

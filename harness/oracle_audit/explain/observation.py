@@ -90,7 +90,7 @@ class Observer:
     def __init__(self, codebase: Codebase, stage: Stage, path: str) -> None:
         self._codebase = codebase
         self._stage = stage
-        self._filename = codebase.absolute(path)
+        self._path = path
         self.namespace: dict[str, Any] = {}
         """The last program's variables, with its last result under `RESULT`."""
 
@@ -118,7 +118,7 @@ class Observer:
         return seen
 
     def _tracer(self, lines: set[int]) -> Callable[..., Any]:
-        filename, add = self._filename, lines.add
+        path, source_path, add = self._path, self._codebase.source_path, lines.add
 
         def on_line(frame: types.FrameType, event: str, argument: object) -> Any:
             add(frame.f_lineno)
@@ -126,7 +126,7 @@ class Observer:
 
         def on_call(frame: types.FrameType, event: str, argument: object) -> Any:
             code = frame.f_code
-            if code.co_filename == filename and code.co_flags & inspect.CO_OPTIMIZED:
+            if source_path(code.co_filename) == path and code.co_flags & inspect.CO_OPTIMIZED:
                 add(-code.co_firstlineno)
                 return on_line
             return None

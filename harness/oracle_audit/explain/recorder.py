@@ -244,6 +244,8 @@ class _Recorder:
         code = self._writer.write(value)
         if size((*code.needs, code.text)) < 400:
             self._values.setdefault(parameter, {})[code] = None
+            if type(value).__module__ != "builtins":
+                self._values.setdefault(f"type {type(value).__name__}", {})[code] = None
         return code
 
     def _leave(self, opened: _Open, result: Any) -> None:

@@ -11,7 +11,7 @@ from oracle_audit.explain import exploration, shrinking, synthesis
 from oracle_audit.explain.bench import Bench, Witness
 from oracle_audit.explain.program import Code, Program, size, uses_private, without
 from oracle_audit.explain.site import Site
-from oracle_audit.explain.splice import Slot, Splice, spliced
+from oracle_audit.explain.splice import Slot, Splice, spliced, unaliased
 from oracle_audit.explain.suggestions import Suggestions
 from oracle_audit.explain.variations import Variations, with_result_named
 
@@ -67,7 +67,7 @@ class Search:
         for seed in seeds:
             if self._is_over() and (result.unasserted or self._bench.clock() > self._deadline):
                 break
-            program = self._bench.sensible(seed.program)
+            program = self._bench.sensible(unaliased(seed.program))
             result.recorded += 1
             self._recorded.add(program)
             witness = self._try(program, recorded=True)

@@ -100,6 +100,12 @@ def _smaller_parts(step: int, statement: str, familiar: str) -> Iterator[Splice]
             given: list[Any] = [*node.args, *node.keywords]
             for argument in [*node.keywords, *node.args[-1:]]:
                 yield removing(step, statement, given, argument)
+            for inner in node.args:
+                if isinstance(inner, ast.Call | ast.IfExp):
+                    yield replacing(step, statement, node, Code(ast.unparse(inner)))
+        elif isinstance(node, ast.IfExp):
+            for branch in (node.body, node.orelse):
+                yield replacing(step, statement, node, Code(ast.unparse(branch)))
         elif isinstance(node, ast.List | ast.Set | ast.Tuple):
             if len(node.elts) > (2 if isinstance(node, ast.Tuple) else 1):
                 yield from (removing(step, statement, node.elts, item) for item in node.elts)

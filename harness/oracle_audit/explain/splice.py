@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from oracle_audit.explain.program import Code, Program, is_import, joined, without
+from oracle_audit.explain.program import Code, Program, bound, is_import, joined, tree, without
 
 
 class Splice(NamedTuple):
@@ -48,6 +48,24 @@ def removing(step: int, statement: str, items: list[Any], item: Any) -> Splice:
     if place + 1 < len(spans):
         return Splice(step, start, spans[place + 1][0], Code(""))
     return Splice(step, spans[place - 1][1] if place else start, end, Code(""))
+
+
+def unaliased(program: Program) -> Program:
+    """Calls imported things by their own names, not by those of the fixtures that held them."""
+    for step, statement in enumerate(program):
+        original, _, alias = statement.partition(" as ")
+        if not (statement.startswith("from ") and alias):
+            continue
+        name = original.rpartition(" ")[2]
+        nodes = [(at, node) for at, text in enumerate(program) for node in ast.walk(tree(text))]
+        reads = [(at, node) for at, node in nodes if isinstance(node, ast.Name) and node.id == alias]
+        rebound = any(getattr(node, "arg", "") == alias for _, node in nodes if isinstance(node, ast.arg))
+        others = (text for text in program if text not in (statement, original))
+        if not rebound and not any({name, alias} & bound(text) for text in others):
+            changes = [replacing(at, program[at], node, Code(name)) for at, node in reads]
+            renamed = spliced(program, [*changes, Splice(step, 0, len(statement.encode()), Code(original))])
+            return unaliased(renamed) if renamed != program else program
+    return program
 
 
 def spliced(program: Program, splices: Iterable[Splice]) -> Program:

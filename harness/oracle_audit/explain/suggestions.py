@@ -1,13 +1,17 @@
 """Values worth trying: near a literal, at the mutated boundaries, or fit for a parameter."""
 
+import enum
 import inspect
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from oracle_audit.explain import exploration
-from oracle_audit.explain.program import Code
+from oracle_audit.explain.calls import function_call
+from oracle_audit.explain.hints import PLAIN, alternatives, parameters_of
+from oracle_audit.explain.program import Code, combined
 from oracle_audit.explain.site import Site
 
 _BY_TYPE: dict[str, tuple[Any, ...]] = {
@@ -36,8 +40,8 @@ _BUILT = {
     "Decimal": (Code("Decimal('1.5')", ("from decimal import Decimal",)),),
     "Path": (Code("tmp_path / 'a.txt'"),),
 }
-_ANYTHING = (Code("1"), Code("'a'"), Code("True"), Code("[2, 1]"), Code("lambda *args: 1"), Code("None"))
 _ACCENTED = "\N{LATIN SMALL LETTER E WITH ACUTE}"
+_ANYTHING = tuple(map(Code, ("1", "'a'", "True", "[2, 1]", "lambda *args: 1", "None", repr(_ACCENTED))))
 _LOOKS_LIKE_REGEX = re.compile(r"\(\?|\\[dwsDWS]|\[.+\]|\(.*\|.*\)|\w\$$|^\^")
 
 
@@ -119,7 +123,7 @@ class Suggestions:
             for number in (0, int(digits[0][:9]) + 1, *self.numbers[:3]):
                 yield f"{value[: digits.start()]}{number}{value[digits.end() :]}"
 
-    def for_parameter(self, parameter: inspect.Parameter) -> list[Code]:
+    def for_parameter(self, parameter: inspect.Parameter, depth: int = 0) -> list[Code]:
         default = parameter.default
         found = list(self.seen.get(parameter.name, ())[:4])
         words = (
@@ -134,10 +138,34 @@ class Suggestions:
                     if type(value) in (bool, int, float, str, bytes)
                 ]
         options = [self._of_type(word) for word in dict.fromkeys(words)]
+        if not isinstance(parameter.annotation, str):
+            hints = [type(default)] if isinstance(default, enum.Enum) else alternatives(parameter.annotation)
+            options.append([code for hint in hints for code in self._of_hint(hint, depth)])
         found += [codes[n] for n in range(6) for codes in options if n < len(codes)]
         if (len(found) < 3 and not any(options[:1])) or "Any" in words[:3]:
             found += _ANYTHING
         return [code for code in dict.fromkeys(found) if code.text != repr(default)]
+
+    def _of_hint(self, hint: Any, depth: int) -> list[Code]:
+        """A `Literal`'s value, an enum's members, or an instance built from its class's own signature."""
+        if type(hint) in PLAIN.values():
+            return [Code(repr(hint))]
+        if not isinstance(hint, type) or hint.__qualname__ != hint.__name__ or hint.__name__ in _BUILT:
+            return []
+        name = Code(hint.__name__, (f"from {hint.__module__} import {hint.__name__}",))
+        if issubclass(hint, enum.Enum):
+            return [combined(f"{{}}.{member}", name) for member in list(hint.__members__)[:8]]
+        standard = hint.__module__.partition(".")[0] in sys.stdlib_module_names
+        if standard or depth > 1 or inspect.isabstract(hint):
+            return []
+        required = [
+            part
+            for part in parameters_of(hint) or ()
+            if part.default is part.empty and part.kind in (part.POSITIONAL_ONLY, part.POSITIONAL_OR_KEYWORD)
+        ]
+        options = [self.for_parameter(part, depth + 1) or [Code("None")] for part in required]
+        calls = (function_call(name, [codes[turn] for codes in options]) for turn in (0, -1))
+        return list(dict.fromkeys(calls))
 
     def _of_type(self, name: str) -> list[Code]:
         plain = list(_BY_TYPE.get(name) or _BY_TYPE.get(name.lower(), ()))

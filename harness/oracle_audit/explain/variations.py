@@ -11,6 +11,7 @@ from typing import Any
 from oracle_audit.explain import calls
 from oracle_audit.explain.codebase import Codebase
 from oracle_audit.explain.example import RESULT
+from oracle_audit.explain.hints import PLAIN, parameters_of, plain_type
 from oracle_audit.explain.literals import SCALARS, scalar
 from oracle_audit.explain.program import (
     MODULE,
@@ -27,16 +28,8 @@ from oracle_audit.explain.program import (
 from oracle_audit.explain.splice import Slot, Splice, removing, replacing, span
 from oracle_audit.explain.suggestions import Suggestions
 
-_HINTS = {kind.__name__: kind for kind in (int, float, str, bytes, bool)}
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _Ranked = Iterator[tuple[float, Splice]]
-
-
-def parameters_of(function: Any) -> list[inspect.Parameter] | None:
-    try:
-        return list(inspect.signature(function).parameters.values())
-    except Exception:
-        return None
 
 
 def argument_lists(function: Any, suggestions: Suggestions, count: int) -> list[list[Code]]:
@@ -112,7 +105,7 @@ class Variations:
             if isinstance(node, ast.Constant):
                 for place, value in enumerate(self._suggestions.near(node.value)):
                     yield 1 + place * 0.25, replacing(step, statement, node, scalar(value))
-                if type(node.value) in _HINTS.values():
+                if type(node.value) in PLAIN.values():
                     self.slots.append(
                         Slot(replacing(step, statement, node, Code("{}")), type(node.value), node.value)
                     )
@@ -180,7 +173,7 @@ class Variations:
                 [*codes, *(self._variables_before(step) if _takes_objects(parameter) else ())]
             ):
                 yield rank + place * 0.6, where._replace(code=combined(where.code.text, code))
-            if hint := _plain_hint(parameter.annotation):
+            if hint := plain_type(parameter.annotation):
                 self.slots.append(Slot(where, hint))
 
     def _variables_before(self, step: int) -> list[Code]:
@@ -256,11 +249,6 @@ class Variations:
 
 
 def _takes_objects(parameter: inspect.Parameter) -> bool:
-    return _plain_hint(parameter.annotation) is None and not isinstance(
+    return plain_type(parameter.annotation) is None and not isinstance(
         parameter.default, int | float | str | bytes
     )
-
-
-def _plain_hint(annotation: Any) -> Any:
-    words = str(getattr(annotation, "__name__", annotation)).replace("|", " ").split()
-    return next((_HINTS[word] for word in words if word in _HINTS), None)

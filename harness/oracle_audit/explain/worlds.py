@@ -117,8 +117,8 @@ class Copy:
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        if spec and spec.origin and self._codebase.source_path(spec.origin):
+        if spec and spec.origin and (source := self._codebase.source_path(spec.origin)):
             spec.loader = loader = _Loader(name, spec.origin)
-            loader.edited = self._edited.get(spec.origin)
+            loader.edited = self._edited.get(self._codebase.absolute(source))
             self._names.update(name.rsplit(".", n)[0] for n in range(name.count(".") + 1))
         return spec

@@ -129,7 +129,9 @@ def _aspect(claim: str) -> str:
             return aspect
     subject = re.split(r" == | is ", claim.rpartition(" in ")[2] if claim[:1] in "'\"" else claim)[0]
     words = re.findall(r"^(repr|str|len)\(|\.(\w+)|\['(\w+)'\]", subject.replace(RESULT, "x"))
-    return next((word for word in map("".join, reversed(words)) if word not in ("join", "split")), "")
+    return next(
+        (word for word in map("".join, reversed(words)) if word not in ("join", "split", "getvalue")), ""
+    )
 
 
 def self_contained(test: WrittenTest) -> WrittenTest:
