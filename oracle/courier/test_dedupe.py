@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from oracle_audit.kit import Grammar, Oracle
+from oracle_audit.kit import AtLeast, Grammar, Oracle
 from subjects.courier import Parcel, Simulation
 
 MODES = ("before", "after", "sink")
@@ -46,18 +46,17 @@ class History:
             yield now, send
 
 
-# Mostly short waits and a long horizon, or few retries would find their key remembered.
+# Mostly short waits, a long horizon and one payload, or few deliveries would be absorbed.
 waits = st.integers(0, 1) | st.integers(0, 6)
 horizons = st.just(5) | st.integers(0, 5)
-sends = st.builds(
-    Send, st.sampled_from("abc"), st.sampled_from([ONE, TWO, ONE_RESPELLED]), waits, st.sampled_from(CRASHES)
-)
+payloads = st.just(ONE) | st.sampled_from([ONE, TWO, ONE_RESPELLED])
+sends = st.builds(Send, st.sampled_from("abc"), payloads, waits, st.sampled_from(CRASHES))
 grammar = Grammar(
     History,
     """Key "a" is delivered, and retried after `wait` ticks. `mode` and `crash` decide who remembers the
     first attempt, and `retry` tells absorbing from a conflict. `later` adds other keys and more crashes.""",
     axes={"mode": MODES, "crash": CRASHES, "retry": ("same", "different")},
-    drawn={"wait": waits, "later": st.lists(sends, max_size=4).map(tuple), "horizon": horizons},
+    drawn={"wait": waits, "later": st.lists(sends, max_size=8).map(tuple), "horizon": horizons},
     exclude={"only the atomic sink has a commit": lambda h: h.crash == "mid-commit" and h.mode != "sink"},
     pinned={
         "the sink remembers at the horizon": History("sink", "after-effect", wait=5),
@@ -65,9 +64,7 @@ grammar = Grammar(
         "a receipt holds at the horizon": History("after", wait=5),
         "one tick later, it is gone": History("after", wait=6),
         "a horizon of nothing": History("sink", wait=0, later=(Send("a"),), horizon=0),
-        "the first payload outlasts a conflict": History(
-            "sink", "after-effect", "different", 1, (Send("a"),)
-        ),
+        "the first payload stays": History("sink", "after-effect", "different", later=(Send("a"),)),
         "another spelling is another payload": History("sink", later=(Send("a", ONE_RESPELLED),)),
         "a retry does not extend the horizon": History("sink", "after-effect", wait=5, later=(Send("a"),)),
         "idle keys are dropped together": History("sink", later=(Send("b"), Send("c", wait=6))),
@@ -135,6 +132,9 @@ def model(history):
     yield "stored-keys", stored
 
 
+BOUNDARY = {0: "retry at the horizon", 1: "retry just past the horizon"}
+
+
 def play(history, run, site):
     """Deliver at a site: anything with `receipts`, `sink`, `trace` and `deliver(parcel, crash)`."""
     stored, last_applied = [], {}
@@ -152,9 +152,7 @@ def play(history, run, site):
         run.reach(*(f"conflict with {keeper}" if word == "conflict" else str(word) for word in site.trace))
         if send.key in last_applied:
             overdue = now - last_applied[send.key] - history.horizon
-            run.reach(
-                {0: "retry at the horizon", 1: "retry just past the horizon"}.get(overdue, "other retry")
-            )
+            run.reach(BOUNDARY.get(overdue, "other retry"))
         last_applied = {effect.key: effect.time for effect in effects}
     yield "stored-keys", stored
 
@@ -165,8 +163,7 @@ def in_memory(history, run):
 
 
 CRASHED = ("crash-before-effect", "crash-mid-commit", "crash-after-effect")
-ANSWERED = ("effect", "receipt-hit", "sink-hit", "conflict with a receipt", "conflict with the sink")
-BOUNDARY = ("retry at the horizon", "retry just past the horizon")
+ANSWERED = ("effect", "receipt-hit", "sink-hit", "conflict with a receipt")
 
 oracle = Oracle(
     "sink-dedupe",
@@ -180,7 +177,9 @@ oracle = Oracle(
         "trace": "What each delivery did, and where it died.",
         "stored-keys": "The keys that the receipts and the sink held after each delivery.",
     },
-    reach=grammar.cells() | dict.fromkeys(CRASHED + ANSWERED + BOUNDARY, 1),
+    reach=grammar.cells()
+    | dict.fromkeys([*CRASHED, *ANSWERED, *BOUNDARY.values()], 1)
+    | {"conflict with the sink": AtLeast(fixed=1)},  # Too rare for every seed to draw.
     distinguishes={
         "who remembers the key": (History("after"), History("after", "after-effect")),
         "the claim's payload": (History("sink", retry="same"), History("sink", retry="different")),

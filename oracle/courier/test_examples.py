@@ -80,6 +80,13 @@ def test_sqlite_keeps_keys_as_they_are_and_for_ever_by_default():
         assert {courier.deliver(Parcel(key, "1.0", 1e12)) for key in keys} == {"conflict"}
 
 
+def test_the_stored_format_stays_as_existing_databases_have_it():
+    with closing(sqlite3.connect(":memory:")) as database:
+        Courier(Mode.SINK, *open_storage(database)).deliver(FIRST)
+        rows = database.execute("SELECT name, key, payload, time FROM ledgers ORDER BY name").fetchall()
+    assert rows == [(name, "order-7", '{"cents":500}', 0) for name in ("receipts", "sink")]
+
+
 def test_an_error_in_mid_commit_leaves_neither_effect_nor_key():
     def fail(point):
         raise OSError("disk full")

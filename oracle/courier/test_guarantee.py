@@ -31,16 +31,13 @@ class History:
     more_crashes: tuple[tuple[str, str], ...] = ()
 
 
+crashes = st.tuples(st.sampled_from(KEYS), st.sampled_from(POINTS))
 grammar = Grammar(
     History,
     """Two senders share a courier in `mode`. The first attempt at "a" meets `crash`. Each tick after
     that has one of `more_crashes`, a key and a point. At the horizon, both senders get through.""",
     axes={"mode": list(PROMISES), "crash": POINTS},
-    drawn={
-        "more_crashes": st.lists(st.tuples(st.sampled_from(KEYS), st.sampled_from(POINTS)), max_size=5).map(
-            tuple
-        )
-    },
+    drawn={"more_crashes": st.lists(crashes, max_size=5).map(tuple)},
     pinned={"every point in turn": History("sink", "before-effect", tuple(("a", point) for point in POINTS))},
     near_misses=[History("sink", "none")],
 )
@@ -78,7 +75,7 @@ oracle = Oracle(
         "left-over": "The keys stored after a delivery that comes when every other key is too old.",
     },
     reach=grammar.cells() | {"lost": 1, "applied once": 1, "doubled": 1},
-    budget=30,
+    budget=50,
     seed=20261021,
 )
 

@@ -1,6 +1,7 @@
 """The worker, the recount and the view, on examples. Both accounts of the source must give each answer."""
 
 import json
+import time
 from dataclasses import replace
 from hashlib import sha256
 from random import Random
@@ -36,6 +37,15 @@ def by_recount(records, config=CONFIG):
 @pytest.fixture(params=[by_worker, by_recount])
 def account(request):
     return request.param
+
+
+@pytest.fixture
+def east_of_utc():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
 
 
 @pytest.mark.parametrize(
@@ -116,6 +126,15 @@ def test_a_rejected_record_is_listed_and_states_nothing(account, reason, bad):
     assert account([bad], replace(CONFIG, partitions=2)) == Statement(
         {}, [], [Rejection(bad.partition, 7, reason)]
     )
+
+
+@pytest.mark.parametrize("bad", [raw(b"{"), record(7, kind="new")])
+def test_records_after_a_rejected_one_still_count(account, bad):
+    assert account([bad, record(8, qty=5)]).facts == {fact_id("balance", 1): Balance(105)} | READY
+
+
+def test_days_do_not_depend_on_the_machines_time_zone(account, east_of_utc):
+    assert fact_id("balance", 1) in account([record(0, valid_time="2026-01-01T23:00:00Z")]).facts
 
 
 @pytest.mark.parametrize("change", [{"qty": 1}, {"day": 2}, {"kind": "AMEND"}])

@@ -114,6 +114,12 @@ def test_invariants_are_checked_after_each_call_and_wait(partition, act):
         act(Transport(partition, (), attempt=0, now_ms=0))
 
 
+def test_a_lost_publish_reply_is_an_ordinary_error(partition):
+    port = Transport(partition, (first("publish", "unknown-committed"),), attempt=0, now_ms=0)
+    with pytest.raises(Unavailable):
+        port.publish(partition.pending())
+
+
 def test_nothing_follows_a_crash(partition):
     port = Transport(partition, (first("view-write", "crash-before"),), attempt=0, now_ms=0)
     for act in (lambda: port.write_view(1, partition.unread()), port.read_view, lambda: port.wait(100)):
@@ -149,7 +155,8 @@ def test_retiring_needs_an_injected_error(monkeypatch):
 
     monkeypatch.setattr(Stepper, "relay_step", timid)
     harmless = relay(first("pending", "commit"), first("publish", "abort"))
-    assert failure_of(harmless) == "relay retired though no error was injected: Unavailable: gave up"
+    failure = failure_of(harmless, drain=False)
+    assert failure == "relay retired though no error was injected: Unavailable: gave up"
 
 
 def test_invariants_are_checked_after_an_attempt_with_no_calls(monkeypatch):

@@ -54,6 +54,16 @@ def test_a_trace_is_read_back_exactly(tmp_path):
     assert path.read_text() == json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True) + "\n"
 
 
+def test_traces_and_committed_rows_are_values_throughout():
+    """Hashing fails if any part can be changed, and the simulator's checks assume that none can."""
+    runs = set()
+    for _ in range(2):
+        simulation = Simulation(generate(1, "conflict"))
+        simulation.run()
+        runs.add((simulation.trace, *(partition.outbox for partition in simulation.partitions)))
+    assert len(runs) == 1
+
+
 def test_a_failed_save_leaves_nothing_behind(path):
     path.mkdir()
     with pytest.raises(IsADirectoryError):
@@ -103,7 +113,7 @@ REFUSALS = [
     ("seed", -(2**63) - 1, "trace.seed: must fit in 64 bits"),
     ("drain", 1, "trace.drain: must be true or false"),
     ("drain", DROP, "trace.drain: is missing"),
-    ("config_digest", "0", f"trace.config_digest: the config's digest is {CONFIG.digest()}"),
+    ("config_digest", "0", f"trace.config_digest: must be the config's digest, {CONFIG.digest()}"),
     ("config", [], "trace.config: must be an object"),
     ("config.namespace", "", "trace.config.namespace: is empty"),
     ("config.source", "", "trace.config.source: is empty"),
@@ -119,7 +129,7 @@ REFUSALS = [
     ("config.keys.0.partition", 1, "trace.config.keys[0].partition: 1 is not from 0 to 0"),
     ("records", {}, "trace.records: must be a list"),
     ("records", [json.loads(encode(record(0)))] * 501, "trace.records: more than 500"),
-    ("records.0.source", "other", "trace.records[0].source: must be 'stock'"),
+    ("records.0.source", "other", "trace.records[0].source: must be the config's, 'stock'"),
     ("records.0.partition", -1, "trace.records[0].partition: -1 is not from 0 to 0"),
     ("records.0.offset", -1, "trace.records[0].offset: must be at least 0, as offsets rise"),
     ("records.2.offset", 1, "trace.records[2].offset: must be at least 2, as offsets rise"),

@@ -2,6 +2,7 @@
 
 import json
 import math
+import tracemalloc
 
 import pytest
 
@@ -131,3 +132,15 @@ def test_the_limit_on_size(command, example):
     data = json.dumps(example).encode().ljust(10_000_000)
     assert command(on=data).code == 0
     assert command(on=data + b" ") == refusal("fixture: larger than the limit of 10,000,000 bytes")
+
+
+def test_a_file_over_the_limit_is_not_read_whole(command, tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(50_000_000)
+    tracemalloc.start()
+    try:
+        assert command(file.name).code == 2
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak_bytes < 25_000_000

@@ -67,11 +67,8 @@ def model(history):
 
 
 def changed(heartbeat, blocker, change):
-    now, then, occurred = (
-        heartbeat["elapsed_minutes"],
-        blocker["elapsed_minutes"],
-        blocker["occurred_minutes"],
-    )
+    now = heartbeat["elapsed_minutes"]
+    then, occurred = blocker["elapsed_minutes"], blocker["occurred_minutes"]
     edits = {
         "id reused": {"id": "e1"},
         "copy with another claim": blocker | {"claim": "Blocked by something else."},

@@ -3,6 +3,17 @@
 START_MS = 1_000_000
 DELAYS_MS = (1000, 2000, 4000, 8000, 16_000, 32_000, 60_000, 60_000, 60_000)
 PENDING, FULFILLED = "pending", "fulfilled"
+# The message of each kind of error that the provider raises.
+MESSAGES = {
+    "auth": "HTTP 401 Unauthorized",
+    "ordinary": "temporary connection failure",
+    "abort": "request aborted",
+    "bad-request": "HTTP 400 Bad Request",
+    "forbidden": "HTTP 403 Forbidden",
+    "unprocessable": "HTTP 422 Unprocessable",
+    "not-found": "HTTP 404 Not Found",
+    "permanent": "validation rejected",
+}
 # The error with which each fault of the hook rejects the row's caller.
 FAULT_ERRORS = {
     "throw": "hook error",

@@ -5,7 +5,7 @@ Each action runs the loop until it is idle, so no driver waits and a wrong decis
 
 import json
 
-from oracle.retry.expected import START_MS, changes_of
+from oracle.retry.expected import MESSAGES, START_MS, changes_of
 from oracle.retry.loop import LogicalLoop
 from subjects.retry import Executor, MemoryStorage, NonRetriableError, RetryPolicy
 
@@ -14,16 +14,7 @@ class AbortError(Exception):
     pass
 
 
-ERRORS = {
-    "auth": (Exception, "HTTP 401 Unauthorized"),
-    "ordinary": (Exception, "temporary connection failure"),
-    "abort": (AbortError, "request aborted"),
-    "bad-request": (Exception, "HTTP 400 Bad Request"),
-    "forbidden": (Exception, "HTTP 403 Forbidden"),
-    "unprocessable": (Exception, "HTTP 422 Unprocessable"),
-    "not-found": (Exception, "HTTP 404 Not Found"),
-    "permanent": (NonRetriableError, "validation rejected"),
-}
+ERROR_TYPES = {"abort": AbortError, "permanent": NonRetriableError}
 # None defers, as a bare `return` does, so another object has to play JavaScript's null.
 RETURNS = {"retry": True, "terminal": False, "defer": None, "null": object(), "zero": 0, "one": 1}
 
@@ -113,9 +104,9 @@ class Host:
 
     def fail(self, kind, label=None):
         """End the provider call in progress with a new error."""
-        error_type, message = ERRORS[kind]
+        error = ERROR_TYPES.get(kind, Exception)(label or MESSAGES[kind])
         if self._open_calls:
-            self._open_calls.pop().set_exception(self.labelled(label or kind, error_type(label or message)))
+            self._open_calls.pop().set_exception(self.labelled(label or kind, error))
         self.loop.settle()
 
     def succeed(self):

@@ -13,6 +13,8 @@ from oracle.retry.expected import DELAYS_MS, START_MS
 from oracle.retry.host import Host
 from oracle_audit.kit import Grammar, Oracle
 
+RECORD = ("retry_count", "next_attempt_at", "created_at", "last_error")
+
 
 @dataclass(frozen=True)
 class Outage:
@@ -36,15 +38,13 @@ def model(outage):
     """Add up the table of delays. An online signal comes one millisecond before the deadline."""
     now = START_MS
     for count, delay in enumerate(DELAYS_MS[: outage.failures], start=1):
-        yield (
-            "deadline",
-            {
-                "retry_count": count,
-                "next_attempt_at": now + delay,
-                "created_at": START_MS,
-                "last_error": {"name": "Exception", "message": f"failure {count}"},
-            },
-        )
+        record = {
+            "retry_count": count,
+            "next_attempt_at": now + delay,
+            "created_at": START_MS,
+            "last_error": {"name": "Exception", "message": f"failure {count}"},
+        }
+        yield "deadline", record
         yield "before-deadline", None
         yield "at-deadline", "head"
         now += delay - 1 if outage.wake == "online" else delay
@@ -57,10 +57,7 @@ def driver(outage, run):
     for count in range(1, outage.failures + 1):
         host.fail("ordinary", f"failure {count}")
         row = host.stored("head") or {}
-        yield (
-            "deadline",
-            {key: row.get(key) for key in ("retry_count", "next_attempt_at", "created_at", "last_error")},
-        )
+        yield "deadline", {field: row.get(field) for field in RECORD}
         delay = row["next_attempt_at"] - host.now()
         if outage.wake == "restart":
             host.restart()

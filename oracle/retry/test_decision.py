@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from oracle.retry.expected import FULFILLED, PENDING, START_MS, state
-from oracle.retry.host import ERRORS, Host
+from oracle.retry.expected import FULFILLED, MESSAGES, PENDING, START_MS, state
+from oracle.retry.host import Host
 from oracle_audit.kit import AtLeast, Grammar, Oracle, Where
 
 # The whole law for a first failure: R retries, T is terminal.
@@ -26,6 +26,7 @@ DECISIONS = {
     "not-found": "RTRR",
     "permanent": "TTTT",
 }
+IN_THE_FUTURE = Where("later than the failure", lambda ms: ms > START_MS)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ grammar = Grammar(
     Case,
     """The head row fails once while its peers wait. `error` picks the branch of the default policy,
     `answer` overrides it or not, and `peers` shows that no later row is lost.""",
-    axes={"error": ERRORS, "answer": ANSWERS},
+    axes={"error": MESSAGES, "answer": ANSWERS},
     drawn={"peers": st.integers(1, 3)},
     pinned={"three peers": Case("auth", "retry", peers=3)},
     near_misses=[Case("auth", "null"), Case("auth", "promise")],
@@ -59,10 +60,7 @@ def model(case):
     if DECISIONS[case.error][ANSWERS.index(case.answer)] == "R":
         yield "stored-decision", "retry"
         yield "after-decision", state(["head"], {"head": PENDING} | waiting, retries=1)
-        yield (
-            "retry-record",
-            (ERRORS[case.error][1], Where("later than the failure", lambda ms: ms > START_MS)),
-        )
+        yield "retry-record", (MESSAGES[case.error], IN_THE_FUTURE)
         yield "drained", state(["head", "head", *peers], {"head": FULFILLED} | delivered)
     else:
         yield "stored-decision", "terminal"

@@ -6,8 +6,8 @@ The provider's error is always a 401, which is terminal anyway: only the identit
 error shows a fault that was ignored. These are finite tables, and claim no other interleavings.
 """
 
-import inspect
 from dataclasses import dataclass
+from inspect import CORO_CLOSED, getcoroutinestate
 
 from oracle.retry.expected import FAULT_ERRORS, FULFILLED, PENDING, state
 from oracle.retry.host import Host
@@ -47,10 +47,7 @@ def lone_row_driver(case, run):
     yield "stored-decision", host.stored_decision("head")
     yield "rejected", host.state()
     yield "hook-calls", host.hook_calls
-    yield (
-        "open-coroutines",
-        [each for each in host.promises if inspect.getcoroutinestate(each) != "CORO_CLOSED"],
-    )
+    yield "open-coroutines", [each for each in host.promises if getcoroutinestate(each) != CORO_CLOSED]
     host.restart()
     host.commit("new")
     host.drain()

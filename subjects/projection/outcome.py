@@ -40,7 +40,7 @@ def describe_episode(episode: Episode, cutoff: Cutoff) -> Json:
     start, recovery = episode.opener.elapsed, episode.recovery
     return {
         "opened_by": episode.opener.id,
-        "repeats": list(episode.repeats),
+        "repeats": [repeat.id for repeat in episode.repeats.values()],
         "start_minutes": start,
         "duration_minutes": minutes_between(start, recovery.elapsed if recovery else cutoff.minutes),
         "right_censored": recovery is None,

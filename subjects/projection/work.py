@@ -13,6 +13,7 @@ class Episode:
 
     opener: Event
     repeats: dict[str, Event] = field(default_factory=dict)
+    """By id, in the order of admission."""
     recovery: Event | None = None
 
     def is_cited_by(self, event: Event) -> bool:
@@ -45,7 +46,7 @@ class Work:
     def _on_artifact(self, event: Event) -> None:
         self.revision = event.revision
         self.last_progress = event
-        if self._open and self._open.is_cited_by(event):
+        if self._open is not None and self._open.is_cited_by(event):
             self._open.recovery = event
             self._open = None
 
@@ -56,7 +57,7 @@ class Work:
             self.last_progress = event
 
     def _on_blocked(self, event: Event) -> None:
-        if self._open:
+        if self._open is not None:
             if not self._open.is_cited_by(event):
                 opener = show(self._open.opener.id)
                 raise event.refuse(

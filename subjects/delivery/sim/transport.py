@@ -98,13 +98,12 @@ class Transport:
         self._refuse_if_cancelled()
         self.calls[operation] += 1
         call = self.calls[operation]
-        chosen = (fault for fault in self.faults if (fault.operation, fault.call) == (operation, call))
-        fault = next(chosen, Fault(operation, call, "commit"))
-        applied, observation = OUTCOMES[fault.outcome]
+        outcome, delay_ms = self._chosen_for(operation, call)
+        applied, observation = OUTCOMES[outcome]
         if applied:
             result = effect()
-        self.now_ms += fault.delay_ms
-        self._log(Event(self.attempt, operation, self.now_ms, call, fault.outcome, applied, observation))
+        self.now_ms += delay_ms
+        self._log(Event(self.attempt, operation, self.now_ms, call, outcome, applied, observation))
 
         if observation == "success":
             return result
@@ -112,6 +111,12 @@ class Transport:
         # No read can settle a lost publish reply, so it is an ordinary error.
         error = CommitUnknown if observation == "unknown" and operation != "publish" else Unavailable
         raise error(f"{operation} {observation}")
+
+    def _chosen_for(self, operation: Operation, call: int) -> tuple[Outcome, int]:
+        for fault in self.faults:
+            if (fault.operation, fault.call) == (operation, call):
+                return fault.outcome, fault.delay_ms
+        return "commit", 0
 
     def _refuse_if_cancelled(self) -> None:
         if self.cancelled():

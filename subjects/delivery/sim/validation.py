@@ -19,7 +19,7 @@ def validate(trace: Trace) -> None:
     require(trace.toolchain != "", "trace.toolchain", "is empty")
     _validate_config(trace.config)
     digest = trace.config.digest()
-    require(trace.config_digest == digest, "trace.config_digest", f"the config's digest is {digest}")
+    require(trace.config_digest == digest, "trace.config_digest", f"must be the config's digest, {digest}")
     _validate_records(trace.records, trace.config)
     require(len(trace.steps) <= MAX_STEPS, "trace.steps", f"more than {MAX_STEPS}")
     for index, step in enumerate(trace.steps):
@@ -45,7 +45,7 @@ def _validate_records(records: tuple[Record, ...], config: Config) -> None:
     ends = [0] * config.partitions
     for index, record in enumerate(records):
         field = f"trace.records[{index}]"
-        require(record.source == config.source, f"{field}.source", f"must be {config.source!r}")
+        require(record.source == config.source, f"{field}.source", f"must be the config's, {config.source!r}")
         _require_within(0, record.partition, config.partitions - 1, f"{field}.partition")
         end = ends[record.partition]
         require(record.offset >= end, f"{field}.offset", f"must be at least {end}, as offsets rise")
