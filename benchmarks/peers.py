@@ -58,7 +58,7 @@ class Trial:
             return timing.seconds > timing.marked_at + self.cap and may_stop()
 
         environment = self.installed.environment(self.root, self.python)
-        command = [self.python.with_name(program), *arguments]
+        command = [str(self.python.with_name(program)), *arguments]
         return timed(command, self.root, environment, marker, should_stop)
 
 

@@ -12,7 +12,7 @@ from benchmarks.hunts import Checkout
 from benchmarks.made import made_project, price_tests, prices
 from benchmarks.measurements import JOBS, WORKERS, Measurement
 
-DJANGO = "django-postgresql"
+DJANGO, FRESH = "django-postgresql", "fresh-interpreter"
 DJANGO_NEEDS = ("django==5.2.20", "psycopg[binary]==3.3.11", "pytest-django==4.14.0")
 SOURCE, TESTS = "shop/__init__.py", "tests/test_shop.py"
 Files = dict[str, str]
@@ -40,7 +40,11 @@ def _import_time() -> Files:
     return {SOURCE: source, TESTS: "\n".join(["import shop", *(test.format(n=n) for n in range(10))])}
 
 
-def _fresh() -> Files:
+def _small() -> Files:
+    return {SOURCE: prices(1), TESTS: price_tests(1)}
+
+
+def _child() -> Files:
     test = """
 import subprocess
 import sys
@@ -81,7 +85,8 @@ ROUTES: Mapping[str, Callable[[], Files]] = {
     "named": _named,
     "generated": _generated,
     "import-time": _import_time,
-    "fresh-interpreter": _fresh,
+    FRESH: _small,
+    "child-interpreter": _child,
     "hypothesis-heavy": _hypothesis,
     "sleep-heavy": _sleeping,
     DJANGO: _django,
@@ -107,9 +112,9 @@ def _services(route: str) -> Iterator[Files]:
 def measure(corpus: Corpus, scratch: Path, route: str, sample: int) -> Measurement:
     with _services(route) as more:
         installed = made_project(route, ROUTES[route]() | more, environment(corpus, route), scratch)
-        hunt = Checkout.make(installed, scratch).hunt(
-            JOBS, "--campaign=named" if route == "named" else SOURCE
-        )
+        target = "--campaign=named" if route == "named" else SOURCE
+        variables = {"AUDIT_WITHOUT": "fork"} if route == FRESH else {}
+        hunt = Checkout.make(installed, scratch).hunt(JOBS, target, variables=variables)
         at_a_time = 1 if route == DJANGO else WORKERS  # Plain runs would share one test database.
         found = by_hand.against(hunt, installed.suite(), scratch, sample, at_a_time)
     return {**found, "route": route, "python": corpus.version}

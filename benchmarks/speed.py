@@ -151,6 +151,7 @@ class Bench:
 @click.pass_context
 def main(
     context: click.Context,
+    /,
     parts: Sequence[str],
     names: Sequence[str],
     only: tuple[str, ...],

@@ -3,6 +3,7 @@ import sys
 
 import psutil
 
+from benchmarks.hunts import FIRST_VERDICT
 from benchmarks.stopwatch import timed
 
 WAIT = """
@@ -22,3 +23,9 @@ def test_a_command_stopped_at_its_marker_leaves_no_process(tmp_path):
     children = [process for process in psutil.process_iter() if process.pid == int(timing.output.split()[0])]
     _, alive = psutil.wait_procs(children, timeout=0.5)
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_audit_prints_the_marker_of_its_first_verdict(project):
+    test = "import shop\ndef test_same():\n    assert shop.add(2, 3) == 5\n"
+    run = project({"shop.py": "def add(a, b):\n    return a + b\n", "test_shop.py": test}).mutate("--jobs=1")
+    assert run.output.count(FIRST_VERDICT) == 1
