@@ -21,8 +21,13 @@ class Discovered:
     """Source that the settings leave out."""
 
 
-def source_files(root: Path, settings: Settings, paths: Sequence[Path] = ()) -> Discovered:
-    """The source in `paths`, or else in the settings' paths, or else in the whole project."""
+def source_files(
+    root: Path, settings: Settings, paths: Sequence[Path] = (), folder: Path = Path()
+) -> Discovered:
+    """The source in `paths`, or else in the settings' paths, or else in the whole project.
+
+    Without `paths`, it is narrowed to the `folder` in which the user stands, if that holds any.
+    """
     layout = Layout(root.resolve(), settings.tests)
     named: set[str] = set()
     found: set[str] = set()
@@ -37,7 +42,8 @@ def source_files(root: Path, settings: Settings, paths: Sequence[Path] = ()) -> 
         found.update(layout.source_in("."))
     excluded = {file for file in found - named if _is_excluded(file, settings)}
     if files := named | (found - excluded):
-        return Discovered(tuple(sorted(files)), tuple(sorted(excluded)))
+        near = () if paths else [file for file in files if (root / file).is_relative_to(root / folder)]
+        return Discovered(tuple(sorted(near or files)), tuple(sorted(excluded)))
     if excluded:
         keys = " and ".join(
             f"{key} = {list(patterns)}" for key in ("only", "exclude") if (patterns := getattr(settings, key))

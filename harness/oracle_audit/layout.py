@@ -53,7 +53,9 @@ class Layout:
         auxiliary = {file for file in rest if self._looks_auxiliary(file, start)}
         if auxiliary:
             # A copy under `build/` goes by the same name as the source, which is what gets imported.
-            taken = self._import_names(set(rest) - auxiliary) | sys.stdlib_module_names
+            # So may an example from the manual and a helper beside the tests.
+            helpers = {file for file in set(files) - set(rest) if not self._top_package(file)}
+            taken = self._import_names(set(rest) - auxiliary | helpers) | sys.stdlib_module_names
             wanted = self._imported_by(set(files) - auxiliary) - taken
             auxiliary = {file for file in auxiliary if wanted.isdisjoint(self._import_names([file]))}
         # Where there is nothing else, the scripts are the project.

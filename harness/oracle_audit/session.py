@@ -46,7 +46,7 @@ def open_session(home: Path, request: Request) -> Iterator["Session"]:
 
 def _connected(address: str) -> AbstractContextManager["Client"]:
     if importlib.util.find_spec("distributed") is None:
-        raise UsageError("--scheduler needs Dask. Install it with `pip install 'oracle-audit[cluster]'`.")
+        raise UsageError("--scheduler needs Dask. Install it with `pip install distributed`.")
     from oracle_audit.cluster.dispatch import connected
 
     return connected(address)

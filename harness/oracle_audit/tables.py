@@ -113,7 +113,7 @@ class Table:
 
     def check_format(self, known: int) -> None:
         """A file may name its format, so that an older version refuses one that it would misread."""
-        if (found := self._values.get("format", known)) != known:
+        if (found := self.get("format", int)) not in (None, known):
             raise self.error(
                 f"its format is {found!r}, and this version reads {known}. Upgrade oracle-audit."
             )

@@ -27,6 +27,12 @@ LAYOUTS = {
         "examples/json.py": "",
         "tests/test_a.py": "import json, tasks as t\nfrom scripts import deploy",
     },
+    "an example copied beside the tests": {
+        "+pkg/__init__.py": "",
+        "docs/coerce.py": "",
+        "tests/coerce.py": "",
+        "tests/test_a.py": "import coerce",
+    },
     "python_files": {
         "pytest.ini": "[pytest]\npython_files = *.py",
         "+app/a.py": "def f(): pass",

@@ -114,8 +114,9 @@ def test_the_root_is_pytests_rootdir(project, monkeypatch, outer):
             ("a", [], None, "t"),
         ]:
             monkeypatch.chdir(cwd := root / folder)
+            overrides = {"override_ini": None} if pytest.version_tuple >= (9,) else {}
             expected = determine_setup(
-                inifile=ini, override_ini=None, args=paths, rootdir_cmd_arg=rootdir, invocation_dir=cwd
+                inifile=ini, args=paths, rootdir_cmd_arg=rootdir, invocation_dir=cwd, **overrides
             )[0]
             options = ["-c", ini] * bool(ini) + [f"--rootdir={rootdir}"] * bool(rootdir)
             assert find_root(cwd, ["-q", "-k", "a", *options, *paths]) == expected, (inner, folder, paths)

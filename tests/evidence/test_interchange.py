@@ -105,6 +105,8 @@ FAULTS = {
     "wrong optional": lambda data: data.update(seed="4"),
     "no edits": lambda data: data["mutants"][0].update(edits=[]),
     "unknown outcome": lambda data: data["mutants"][0].update(outcome="zapped"),
+    "not a number": lambda data: data.update(seconds=float("nan")),
+    "unknown finding": lambda data: data["mutants"][1]["finding"].update(finding="odd"),
     "shard 0": lambda data: data["shard"].update(number=0),
     "shard 3": lambda data: data["shard"].update(number=3),
 }

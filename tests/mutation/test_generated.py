@@ -130,6 +130,7 @@ NOISY = [
     ("logging", "auditLogger.info(1); structlog.get_logger().info(1); log.a().b().info(1)"),
     ("annotations", "import typing_extensions\ntyping_extensions.TypeVarTuple('T')"),
     ("docstrings", "'Does' ' it.'"),
+    ("data-tables", f"a[{{{'1: (-2.0, None, [True, False, 3j]), ' * 42}'a': {{'b' 'c', 4, 5, 6}}}}]"),
     ("exports", "__all__: list = ['a']"),
     ("annotations", "def f(a: Literal[1]) -> 'A': pass"),
     ("annotations", "from typing import TypeVar\nTypeVar('T', bound='A')"),
@@ -144,7 +145,7 @@ NOISY = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "code"), NOISY)
+@pytest.mark.parametrize(("kind", "code"), NOISY, ids=lambda text: text[:40])
 def test_noise_is_counted_and_can_be_brought_back(kind, code):
     texts, skipped = mutated_texts(code)
     assert (texts, list(skipped)) == ([], [kind])
@@ -169,6 +170,14 @@ def test_what_only_looks_like_noise_is_mutated(code):
     texts, skipped = mutated_texts(code)
     assert texts
     assert not skipped
+
+
+def test_only_a_large_table_of_constants_outside_functions_is_noise():
+    rows = "1," * 256
+    assert mutated_texts(f"T = ({rows}1)") == (["T = None"], {"data-tables": 257})
+    assert mutated_texts(f"a[b, [{rows}1]]")[1] == {"data-tables": 257}
+    for code in (f"a[[{rows}]]", f"a[[{rows}1, b]]", f"def f(): return [{rows}1]", f"lambda: [{rows}1]"):
+        assert "data-tables" not in mutated_texts(code)[1]
 
 
 def test_a_cast_keeps_the_mutants_of_its_value():

@@ -65,6 +65,14 @@ def test_each_way_to_die(project):
         assert problem in finished.stdout
 
 
+def test_a_campaign_tolerates_no_failing_test(project):
+    green = "".join(f"def test_{number}(): pass\n" for number in range(40))
+    finished = project(PLAIN | {"test_more.py": f"{green}def test_red(): assert False\n"}).mutate(
+        "--all-campaigns"
+    )
+    assert (finished.code, "test_red" in finished.stderr) == (3, True), finished.output
+
+
 @pytest.mark.slow
 def test_an_assertion_counts_even_if_another_test_crashes_first(project):
     tests = (

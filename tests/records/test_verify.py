@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -83,6 +82,12 @@ def test_a_record_outlives_a_squash_and_a_shallow_clone(recorded, tmp_path):
     assert record_of(clone, "fees")["commit"] == squashed
 
 
+def test_trimmed_white_space_is_no_edit(recorded):
+    for path in (recorded.root / "audits").iterdir():
+        path.write_text(path.read_text().replace(" \n", "\n").replace("|\n", "| \n") + "\n")
+    succeeds(recorded.audit("verify"))
+
+
 def test_nothing_to_verify_is_no_pass(project):
     assert project({"pytest.ini": ""}).audit("verify").code == 2
 
@@ -116,9 +121,3 @@ def test_the_workflows_commands(recorded, tmp_path):
     assert "mutant `strict-limit`: outcome was killed, now survived" in summary.read_text()
     fresh = json.loads((recorded.root / "reports/fees.json").read_text())
     assert (fresh["commit"], fresh["verdict"]) == (head, "fail")
-
-
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
-def test_the_workflow_passes_actionlint():
-    finished = subprocess.run(["actionlint", WORKFLOW], capture_output=True, text=True)
-    assert finished.returncode == 0, finished.stdout

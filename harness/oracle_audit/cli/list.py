@@ -60,10 +60,8 @@ def command(
             raise UsageError(f"A campaign names its own files, so {paths[0]} does not apply. Leave it out.")
         found = _named(sources, settings, [*campaigns, *(all_campaigns(root, settings) if every else ())])
     else:
-        discovered = source_files(root, settings, [cwd / path for path in paths])
+        discovered = source_files(root, settings, [cwd / path for path in paths], cwd)
         files, excluded = discovered.files, discovered.excluded
-        if not paths:
-            files = tuple(file for file in files if (root / file).is_relative_to(cwd)) or files
         found = generate(files, sources, settings, _state_dir(root))
     if json_path:
         write_atomically(json_path, _as_json(found, sources, excluded))

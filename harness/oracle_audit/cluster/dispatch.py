@@ -149,7 +149,7 @@ class Cluster:
             return [Verdict(job.mutant.id, Outcome.ERROR, reason=reason) for job in jobs]
         except ImportError as error:
             raise UsageError(
-                f"The cluster cannot run audit: {error}. Install oracle-audit[cluster]=={__version__} "
+                f"The cluster cannot run audit: {error}. Install oracle-audit {__version__} "
                 "for the scheduler and for each worker."
             ) from None
         self.inputs |= answer.inputs

@@ -1,6 +1,7 @@
 """Results as JSON: the `--json` file, and the rows of the store."""
 
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def read(path: Path) -> Results:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Use more shards.")
-        data = json.loads(path.read_bytes())
+        data = json.loads(path.read_bytes(), parse_float=_finite, parse_constant=_finite)
         if data["format"] != FORMAT:
             raise UsageError(
                 f"{path} has format {data['format']!r}, and this version reads {FORMAT}. {advice}"
@@ -53,6 +54,12 @@ def read(path: Path) -> Results:
         raise UsageError(f"{path} lacks the field {error}. {advice}") from None
     except (ValueError, TypeError, RecursionError) as error:
         raise UsageError(f"{path} does not hold results: {error}. {advice}") from None
+
+
+def _finite(written: str) -> float:
+    if math.isfinite(number := float(written)):
+        return number
+    raise ValueError(f"{written:.60} is not a finite number")
 
 
 def run_to_json(results: Results) -> Json:

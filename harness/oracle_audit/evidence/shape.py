@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from oracle_audit.explain.finding import Kind
+
 
 class Each(NamedTuple):
     """A list, or an object with any keys, whose members have one shape."""
@@ -32,7 +34,7 @@ _MUTANT = {
     "edits": Each(list, _EDIT),
     "results": Each(list, _RESULT),
     "accepted": Maybe({"disposition": str, "reason": str}),
-    "finding": Maybe({"finding": str, "summary": str}),
+    "finding": Maybe({"finding": Kind, "summary": str}),
     "holds": Maybe(bool),
 }
 RUN = {
@@ -51,11 +53,13 @@ RUN = {
 
 
 def check_shape(value: Any, shape: Any, field: str = "") -> None:
-    """Raises KeyError for a missing field, and TypeError for a wrong type."""
+    """Raises KeyError for a missing field, TypeError for a wrong type, and ValueError for an unknown name."""
     if isinstance(shape, Maybe):
         if value is not None:
             check_shape(value, shape.shape, field)
         return
+    if shape is Kind:
+        value = Kind(value)
     kind = shape.container if isinstance(shape, Each) else dict if isinstance(shape, dict) else shape
     if not isinstance(value, kind):
         raise TypeError(f'"{field}" holds {value!r:.60}')

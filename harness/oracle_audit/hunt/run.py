@@ -56,10 +56,8 @@ def _files(session: Session, paths: Sequence[Path], folder: Path) -> Sequence[st
         remembered = {origins[name] for name in only if name in origins and (root / origins[name]).is_file()}
         if all(origins.get(name) in remembered for name in only):
             return sorted(remembered)
-    files = source_files(root, session.settings, paths).files
-    if only or paths:
-        return sorted({*files, *remembered})
-    return [name for name in files if Path(name).is_relative_to(folder)] or files
+    files = source_files(root, session.settings, paths, Path() if only else folder).files
+    return sorted({*files, *remembered})
 
 
 def _generate(session: Session, files: Sequence[str]) -> Sequence[Mutant]:

@@ -17,6 +17,9 @@ _LOGGER = re.compile(r"(?i:(?:^|_)(?:log|logger|logging))_*$|[a-z]Log(?:ger)?$")
 _LOGGER_FACTORIES = ("getLogger", "get_logger")
 _TYPING_MODULES = ("typing", "typing_extensions")
 _TYPE_DECLARATIONS = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType")
+_DISPLAYS = (cst.List, cst.Tuple, cst.Set, cst.Dict)
+_LITERALS = (cst.Integer, cst.Float, cst.Imaginary, cst.SimpleString, cst.ConcatenatedString)
+MAX_TABLE_CONSTANTS = 256
 
 
 class Noise:
@@ -26,6 +29,7 @@ class Noise:
         self._imported: dict[str, str] = {}
         self._loggers: set[str] = set()
         self._has_migration = False
+        self._tables = {node for node in tree.nodes if type(node.value) in _DISPLAYS and _is_table(node)}
         for node in tree.nodes:
             if type(node.value) in (cst.Import, cst.ImportFrom, cst.Assign, cst.AnnAssign, cst.ClassDef):
                 self._learn(node.value)
@@ -67,6 +71,8 @@ class Noise:
         inner = change.node
         for outer in change.node.lineage():
             value = outer.value
+            if outer.parent in self._tables:
+                yield "data-tables"
             if type(value) is cst.Call:
                 if isinstance(inner.value, cst.Arg):
                     yield from self._in_argument(value, inner.value, outer is node, change)
@@ -137,6 +143,30 @@ def _dotted(value: cst.CSTNode | None) -> str:
     if isinstance(value, cst.Call):
         return f"{_dotted(value.func)}()"
     return "?"
+
+
+def _is_table(display: Node) -> bool:
+    """Generated or copied data, where each mutant needs the whole suite and no test pins each entry."""
+    if display.stop - display.first <= MAX_TABLE_CONSTANTS:
+        return False
+    if any(type(outer.value) in (cst.FunctionDef, cst.Lambda) for outer in display.lineage()):
+        return False
+    constants, waiting = 0, [display.value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, _DISPLAYS):
+            waiting += value.elements
+        elif isinstance(value, cst.DictElement):
+            waiting += (value.key, value.value)
+        elif isinstance(value, cst.Element):
+            waiting.append(value.value)
+        elif isinstance(value, cst.UnaryOperation):
+            waiting.append(value.expression)
+        elif isinstance(value, _LITERALS) or _dotted(value) in ("None", "True", "False"):
+            constants += 1
+        else:
+            return False
+    return constants > MAX_TABLE_CONSTANTS
 
 
 def _targets(statement: cst.CSTNode) -> list[cst.BaseExpression]:

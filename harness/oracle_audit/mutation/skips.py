@@ -7,6 +7,7 @@ NOISE = {
     "docstrings": "in docstrings",
     "migrations": "in Django migrations",
     "exports": "in __all__",
+    "data-tables": "in tables of over 256 constants outside functions",
     "builtin-arguments": "that take away an argument of len or isinstance",
 }
 

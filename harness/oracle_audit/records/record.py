@@ -73,7 +73,9 @@ def json_path(campaign: str) -> str:
 
 
 def text_digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+    """Without the white space at the ends of lines and of the file, which editors and commit hooks trim."""
+    trimmed = "\n".join(line.rstrip(" \t") for line in text.split("\n")).rstrip("\n")
+    return hashlib.sha256(trimmed.encode(errors="backslashreplace")).hexdigest()
 
 
 def read_text(root: Path, path: str) -> str:

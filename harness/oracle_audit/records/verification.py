@@ -52,7 +52,10 @@ def check(root: Path, campaign: str) -> Check:
         elif found["renderer"] != render.fingerprint():
             result.notes.append("Another version of the template wrote it, so only its digest was compared.")
         elif record.text_digest(render.markdown(found)) != found["markdown_sha256"]:
-            result.faults.append(f"{path} is not what its evidence renders to")
+            result.faults.append(
+                f"{path} is not what its evidence renders to: it was edited, "
+                f"or a formatter has reordered the keys of {record.json_path(campaign)}"
+            )
         _against_git(root, found, result)
     except BrokenRecordError as error:
         result.faults.append(str(error))
@@ -86,11 +89,8 @@ def index_fault(root: Path, checks: Sequence[Check]) -> str:
         return ""
     if any(one["renderer"] != render.fingerprint() for one in records):
         return ""
-    return (
-        ""
-        if record.read_text(root, INDEX) == render.index(records)
-        else f"{INDEX} does not match the records"
-    )
+    same = record.text_digest(record.read_text(root, INDEX)) == record.text_digest(render.index(records))
+    return "" if same else f"{INDEX} does not match the records"
 
 
 def differences(recorded: Evidence, fresh: Evidence) -> Iterator[str]:

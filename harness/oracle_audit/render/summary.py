@@ -63,7 +63,9 @@ def caveats(results: Results) -> Iterator[str]:
     # Each of these tests is named, however many: a run goes on only while they are few.
     aside = _reasons(results.set_aside)
     yield from cut_list("Tests set aside, which kill nothing", aside, len(aside), _IN_JSON)
-    yield from cut_list("Files that could not be mutated", _reasons(results.unparsed), SHOWN_ITEMS, _IN_JSON)
+    yield from cut_list(
+        "Files that could not be mutated", [*results.unparsed.values()], SHOWN_ITEMS, _IN_JSON
+    )
     yield from cut_list("Mutants with no verdict", _reasons(errors), SHOWN_ITEMS, _IN_JSON)
     yield from cut_list("Notes", results.notes, SHOWN_ITEMS, _IN_JSON)
 
