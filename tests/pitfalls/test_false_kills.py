@@ -92,6 +92,7 @@ SHARED = {
     "temp-root": "(tmp_path / 'mine').touch(exist_ok=False); time.sleep(0.1); (tmp_path / 'mine').unlink()",
     "port": "server = socket.create_server(('127.0.0.1', {port})); time.sleep(0.1); server.close()",
     "file-in-project": "os.mkdir('lock'); time.sleep(0.1); os.rmdir('lock')",
+    "after-copying-the-environment": "dict(os.environ); os.mkdir('{outside}/lock'); time.sleep(0.1); os.rmdir('{outside}/lock')",
     "file-outside": "os.mkdir('{outside}/lock'); time.sleep(0.1); os.rmdir('{outside}/lock')",
     "child": "subprocess.run('mkdir {outside}/lock && sleep 0.1 && rmdir {outside}/lock', shell=True, check=True)",
     "database": (
@@ -210,3 +211,21 @@ def test_outcomes_that_pytest_does_not_count_as_failures(project):
         """,
     }
     agree(project(files))
+
+
+@pytest.mark.slow
+def test_a_threaded_test_that_flips_is_named_and_kills_nothing(project):
+    test = f"""
+        import calc, os, threading
+
+        def test_race():
+            {CALL_ALL}
+            threading.Thread().start()
+            assert os.getrandom(1)[0] % 3
+    """
+    # Enough steady tests that one red test is set aside, should it fail in the baseline.
+    steady = "".join(f"\n    def test_{n}(): pass" for n in range(20))
+    many = MANY_LOOSE + "".join(f"\n    def loose_{n}(a, b):\n        return a * b\n" for n in range(60))
+    run = project({"calc.py": many, "test_a.py": test, "test_calc.py": TEST_CALC + steady}).mutate()
+    assert list(run.json["set_aside"]) == ["test_a.py::test_race"]
+    assert {mutant["killed_by"] for mutant in run.mutants} == {None, "test_calc.py::test_add"}

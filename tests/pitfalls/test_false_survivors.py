@@ -381,3 +381,20 @@ def test_edits_that_matter_where_their_own_line_never_runs(project):
         """,
     }
     agree(project(files))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "second"),
+    [
+        ("ready = []\ndef prepare():\n    if not ready:\n        ready.append(1)\n", "assert state.ready"),
+        (
+            "import random\ndef prepare():\n    random.seed(1)\n",
+            "assert random.randrange(10**9) == 144272509",
+        ),
+    ],
+    ids=["a-write-left-out", "the-random-seed"],
+)
+def test_a_later_test_relies_on_what_the_mutant_no_longer_does(project, source, second):
+    tests = f"import random, state\ndef test_a():\n    state.prepare()\ndef test_b():\n    {second}\n"
+    agree(project({"state.py": source, "test_state.py": tests}))

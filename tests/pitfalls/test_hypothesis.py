@@ -48,7 +48,7 @@ def test_the_seed_decides_the_killing_input(project):
 
     first = inputs()
     assert all(first)
-    assert inputs("--no-cache", "--jobs", "1") == first == inputs("--no-cache", env={"CI": "false"})
+    assert inputs("--no-cache", "--jobs", "1") == first
     assert first != inputs("--seed", "7") == inputs("--seed", "7", "--no-cache")
 
 

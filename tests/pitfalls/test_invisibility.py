@@ -160,8 +160,8 @@ def test_tests_that_replace_what_the_tool_might_use(project):
                     patch.setattr(owner, name, None)
                 yield
 
-        def test_loose(monkeypatch, tmp_path):
-            monkeypatch.chdir(tmp_path)
+        def test_loose(monkeypatch):
+            monkeypatch.chdir("..")
             monkeypatch.setattr(builtins, "open", None)
             calc.loose(2, 3)
 

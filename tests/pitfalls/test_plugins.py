@@ -53,7 +53,7 @@ def test_unittest_and_doctests(project):
         f"{NOT_SHUFFLED} --timeout=30",
         f"{NOT_SHUFFLED} --timeout=30 --timeout-method=thread",
         f"{NOT_SHUFFLED} -x --ff --cache-clear --durations=3 -vv --strict-markers --import-mode=importlib",
-        f"{NOT_SHUFFLED} -s -p no:cacheprovider -p no:xdist -p no:cov --assert=plain --basetemp=temp",
+        f"{NOT_SHUFFLED} -s -p no:cacheprovider -p no:xdist --assert=plain --basetemp=temp",
         f"{NOT_SHUFFLED} --stepwise",
     ],
     ids=["cov", "xdist", "timeout", "timeout-thread", "builtin", "switched-off", "stepwise"],

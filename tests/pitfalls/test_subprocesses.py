@@ -45,7 +45,8 @@ CHILDREN = {
     """,
     **{
         method: f"""
-            import tool
+            import tempfile, tool
+            tempfile.tempdir = "/tmp"  # A socket's path has to be short.
             with multiprocessing.get_context({method!r}).Pool(1) as pool:
                 assert pool.apply(tool.work, (2, 3)) == 5
         """

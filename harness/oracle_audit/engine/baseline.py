@@ -95,8 +95,13 @@ class Survey:
                 "Check the selection, and that `pytest` finds tests here."
             )
         self._places = described["places"]
-        self._collection = self._record(STARTUP, described["lines"], described["notes"])
+        merge(described["lines"], worker.startup.extra_lines[STARTUP])
+        self._collection = self._record(
+            STARTUP, described["lines"], described["notes"] | worker.startup.all_notes
+        )
         self._collection.seconds = time.monotonic() - started
+        # A file that is opened now is written later without an event.
+        self.findings.writes_unseen = bool(self._collection.noted("write"))
         self.findings.libraries = described["libraries"]
         self.findings.early_imports = described["early_imports"]
         self.findings.judges_at_exit = described["judges_at_exit"]
@@ -115,6 +120,8 @@ class Survey:
 
     def _record(self, test: str, lines: Lines, notes: set[Note]) -> Record:
         record = Record(test, notes={note for note in notes if note[0] != "inspect"})
+        if ("launcher", True) in notes and ("watched", True) not in notes:
+            record.notes.add(("blind", "a program that may have started Python out of sight"))
         for path, mask in lines.items():
             if outline := self._outlines.get(path):
                 record.reach[path] = outline.reach_of_mask(mask)
@@ -148,6 +155,7 @@ class Survey:
             if trial.fault or (not trial.ran and trial.failures):
                 _report_failed_start(trial)
             self.findings.writes_unseen |= worker.workspace.restore(worker.workspace.mirror)
+            worker.workspace.restore(worker.workspace.temp)
             ran = set(trial.ran)
             tests = [test for test in tests or self._places if test not in ran]
             if trial.closing or not tests or (trial.hung and mode != Mode.FRESH):
@@ -175,7 +183,7 @@ class Survey:
         for name in ("leaks", "shares", "cpu_seconds", "shared_seconds", "waited", "skipped"):
             if name in seen:
                 setattr(record, name, seen[name])
-        record.seconds = seen.get("seconds", 0.0) - seen.get("setup_seconds", 0.0)
+        record.seconds = max(seen.get("seconds", 0.0) - seen.get("setup_seconds", 0.0), 0.0)
         record.facts = trial.facts.get(test, ())
         if failure := trial.failures.get(test):
             record.failure = failure.message or failure.outcome

@@ -16,7 +16,7 @@ from oracle_audit.engine.patch import swaps_for
 from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.pool import Pool, Work
 from oracle_audit.engine.profile import Mode
-from oracle_audit.engine.suite import WARM, Change, Reroute, Route, Suite
+from oracle_audit.engine.suite import FROM_START, WARM, Change, Reroute, Route, Suite
 from oracle_audit.engine.verdict import Outcome, Verdict
 from oracle_audit.engine.worker import Worker, WorkerLost
 from oracle_audit.mutation.source import Sources
@@ -62,7 +62,14 @@ class Docket:
     def route(self, plan: Plan) -> Route:
         if self.suite.findings.mode != Mode.WARM:
             return Route(self.suite.findings.mode)
-        return Route("import", tuple(plan.paths)) if plan.at_import else WARM
+        if not plan.at_import:
+            return WARM
+        # A child process of collection could load the file before the pause.
+        collection = self.suite.profile.collection
+        in_child = collection.noted("blind") or not set(plan.paths).isdisjoint(
+            collection.noted("load-in-child")
+        )
+        return FROM_START if in_child else Route("import", tuple(plan.paths))
 
     def run(self, plans: Sequence[Plan], deadline: float | None) -> Iterator[Verdict]:
         by_id = {plan.mutant.id: plan for plan in plans}

@@ -79,10 +79,13 @@ class Planner:
             runs_at_import |= exposure.runs_at_import
             seen_at_import |= exposure.seen_at_import
         blind = profile.with_kind("blind")
-        at_import = runs_at_import or seen_at_import
+        at_import = runs_at_import or seen_at_import or bool(profile.collection.noted("blind"))
         is_whole = at_import or (self._needs_whole_suite and running)
         tests = profile.all if is_whole else self._spread(running) | looking | blind
-        is_reached = runs_at_import or bool((running | blind) & profile.deciding)
+        # A file that was never seen to run may have run out of sight, or as a copy.
+        is_unseen = profile.files.isdisjoint(edit.path for edit in edits)
+        unseen = blind | looking & profile.with_kind("load-foreign") if is_unseen else 0
+        is_reached = runs_at_import or bool((running | unseen) & profile.deciding)
         unit = self._outlines[edits[0].path].unit_at(edits[0].line)
         key = digest([self._anchor(edit) for edit in edits], job.must_run, job.exhaustive)
         return Plan(

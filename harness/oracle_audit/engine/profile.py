@@ -20,6 +20,7 @@ Tests = int
 
 # These open their sockets from C, where no audit event is raised.
 DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "pyodbc", "oracledb", "mariadb"})
+WORKER_NUMBER = "AUDIT_WORKER"
 CHANCE_OR_CLOCK = re.compile(
     r"\b(?:u?random|secrets|uuid4|perf_counter|monotonic|time_ns|getpid)\b|\b(?:time|now)\("
 )
@@ -223,7 +224,16 @@ class Profile:
 
     @property
     def uses_services(self) -> bool:
-        return self._uses_database_driver or bool(self.with_note("env", "AUDIT_WORKER"))
+        return self._uses_database_driver or bool(self._separated)
+
+    @cached_property
+    def _separated(self) -> Tests:
+        """Tests for which the project sets each worker apart. Copying the environment does not."""
+        texts = (outline.text for outline in map(self._outlines.get, self.files) if outline)
+        if not any(WORKER_NUMBER in text for text in texts):
+            return 0
+        read = ("env", WORKER_NUMBER)
+        return self.all if read in self.collection.notes else self.with_note(*read)
 
     @cached_property
     def unsteady(self) -> Tests:
@@ -239,13 +249,11 @@ class Profile:
     @cached_property
     def unshareable(self) -> Tests:
         """Tests that use a port, a file or a service that all workers have in common."""
-        if ("env", "AUDIT_WORKER") in self.collection.notes:
-            return 0
         if uses_common_resource(self.collection) or (
             self._uses_database_driver and "django" not in self.libraries
         ):
-            return self.all
-        return self._where(uses_common_resource) & ~self.with_note("env", "AUDIT_WORKER")
+            return self.all & ~self._separated
+        return self._where(uses_common_resource) & ~self._separated
 
 
 def uses_common_resource(record: Record) -> bool:

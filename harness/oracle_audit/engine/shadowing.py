@@ -12,7 +12,7 @@ def check_not_shadowed(paths: Collection[str], profile: Profile, home: Path) -> 
     records = (profile.collection, *profile.records)
     foreign = {
         *profile.libraries.values(),
-        *(file for record in records for file in record.noted("load-foreign")),
+        *(file for record in records for file in record.noted("load-foreign") if file[0] != "~"),
     }
     loaded = profile.files | {file for record in records for file in record.noted("load-in-child")}
     for path in sorted(set(paths) - loaded):

@@ -1,8 +1,10 @@
 """Sees what tests touch: files, the environment, sockets, threads and programs."""
 
+import _thread
 import fcntl
 import os as live_os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any
@@ -16,6 +18,7 @@ WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 NOT_FILES = ("/dev/", "/proc/", "/sys/")
 INTROSPECTED = frozenset({"__code__", "__defaults__", "__kwdefaults__"})
 TEST_MACHINERY = ("/_pytest/", "/pluggy/", "/hypothesis/", "/_hypothesis_", path.dirname(__file__) + "/")
+HOST_LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr", "socket.getnameinfo")
 FRAME_DEPTH_OF_CALLER = 2
 
 Handler = Callable[..., None]
@@ -58,7 +61,8 @@ class Footprint:
             "socket.bind": self._bind,
             "socket.connect": self._connect,
             "socket.sendto": self._connect,
-            "socket.getaddrinfo": lambda *_: guard.check_unsealed("looking up a host"),
+            "socket.sendmsg": self._connect,
+            **dict.fromkeys(HOST_LOOKUPS, lambda *_: guard.check_unsealed("looking up a host")),
             "_thread.start_new_thread": self._start_thread,
             "_thread.start_joinable_thread": self._start_thread,
         }
@@ -75,6 +79,10 @@ class Footprint:
         for name in ("stat", "lstat", "access"):
             self._watch_calls(name, self._probe)
         self._watch_calls("open", self._open_in_folder)
+        if sys.version_info < (3, 12):  # It raises no audit event for a new thread.
+            start = _Probe(_thread.start_new_thread, self._start_thread)
+            vars(_thread)["start_new_thread"] = start
+            vars(threading)["_start_new_thread"] = start
 
     def watch_introspection(self, on: bool) -> None:
         """Reading a function's code or defaults is a way to feel them without calling it."""
@@ -164,10 +172,14 @@ class Footprint:
             self._change_entry(location)
 
     def _changed(self, location: str) -> None:
-        if "/__pycache__" in location or location.startswith(NOT_FILES + self._own_files):
-            return
-        self._guard.check_write(location)
-        self.note("write", self._name(location) or location, urgent=True)
+        if "/__pycache__" in location:
+            self._guard.check_bytecode(location)
+        elif location.startswith(NOT_FILES):
+            if location != os.devnull:
+                self._guard.check_unsealed(f"writing to {location}")
+        elif not location.startswith(self._own_files):
+            self._guard.check_write(location)
+            self.note("write", self._name(location) or location, urgent=True)
 
     def _open_database(self, name: object) -> None:
         text = os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else ""
@@ -215,25 +227,29 @@ class Footprint:
     def _connect(self, socket: object, address: object) -> None:
         self._guard.check_unsealed("opening a connection")
         self.note("uses", "socket", urgent=True)
-        self.note("connect", address[1] if isinstance(address, tuple) else str(address))
+        if address is not None:
+            self.note("connect", address[1] if isinstance(address, tuple) else str(address))
 
     def _set_variable(self, name: bytes, *_: object) -> None:
         self.has_set_variables |= not name.startswith(b"PYTEST_")
 
-    def _start_thread(self, *_: object) -> None:
+    def _start_thread(self, function: object, *_: object) -> None:
         self.note("uses", "thread", urgent=True)
+        if sys.version_info < (3, 12) and getattr(function, "__name__", "") != "_bootstrap":
+            self.note("blind", "a thread that `threading` did not start, and so cannot be traced")
 
     def _watch_environment(self) -> None:
         mapping: Any = type(live_os.environ)
         get_item, iterate, note = mapping.__getitem__, mapping.__iter__, self.note
 
         def noting_get_item(environment: object, name: Any) -> Any:
-            if isinstance(name, str | bytes):
+            if isinstance(name, str | bytes) and not _is_copied_by_wsgiref():
                 note("env", os.fsdecode(name))
             return get_item(environment, name)
 
         def noting_iterate(environment: object) -> Any:
-            note("env", "*")
+            if not _is_copied_by_wsgiref():
+                note("env", "*")
             return iterate(environment)
 
         mapping.__getitem__, mapping.__iter__ = noting_get_item, noting_iterate
@@ -302,6 +318,12 @@ def _path_of(descriptor: int) -> str | None:
     except OSError:
         return None
     return location if location.startswith("/") and not location.endswith(" (deleted)") else None
+
+
+def _is_copied_by_wsgiref() -> bool:
+    """It copies the whole environment as Django imports it, which would tie the cache to every variable."""
+    spec = getattr(sys.modules.get("wsgiref.handlers"), "__spec__", None)
+    return getattr(spec, "_initializing", False)
 
 
 def _callers() -> Iterator[str]:

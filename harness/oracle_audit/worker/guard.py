@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oracle_audit.worker import landlock
 from oracle_audit.worker.events import EventLog
 from oracle_audit.worker.messages import Briefing, Site
-from oracle_audit.worker.unpatched import inside, os, path
+from oracle_audit.worker.unpatched import inside, is_installed, os, path
 
 DEVICES = "/dev"
 
@@ -50,6 +50,12 @@ class Guard:
             self.refuse(f"a new file in the project, {location}")
         self._created.append(location)
         self._log.emit("created", location)
+
+    def check_bytecode(self, location: str) -> None:
+        """The import system does without, and the user's repository stays as it is."""
+        is_ours = inside(location, self._site["folder"]) or is_installed(location)
+        if inside(location, self._site["protected"]) and not is_ours:
+            raise Refused(f"no bytecode is written to {location}")
 
     def confine_children(self) -> None:
         """Holds the calling thread, for good, to what child programs may write."""

@@ -1,11 +1,13 @@
 """Makes Hypothesis repeatable and cheap. This is the worker's only use of its private API."""
 
 import sys
+from collections.abc import Sequence
 from random import Random
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
-from oracle_audit.worker.messages import Site
+from oracle_audit.worker.messages import Site, Swap
+from oracle_audit.worker.reach import nested
 from oracle_audit.worker.unpatched import os, path
 
 DEFAULT_SEED = 0
@@ -16,7 +18,7 @@ class HypothesisAdapter:
         self._site = site
         self.adapted = False
         self.shrink = False
-        self.mutated: frozenset[str] = frozenset()
+        self._local_modules: set[int] = set()
 
     def adapt_if_loaded(self) -> None:
         # `__all__` is the last thing that the package defines.
@@ -24,7 +26,6 @@ class HypothesisAdapter:
             self.adapted = True
             self._override_settings()
             self._fix_seed()
-            self._harvest_mutated_constants()
 
     def _override_settings(self) -> None:
         """On the class, so that it holds for state machines and for `@given` inside a test too."""
@@ -42,6 +43,7 @@ class HypothesisAdapter:
             "phases": property(phases),
             "deadline": property(lambda _: None),
             "database": property(lambda _: None),
+            "print_blob": property(lambda _: False),
             "report_multiple_bugs": property(lambda _: False),
             "suppress_health_check": property(lambda _: every_check),
         }
@@ -63,16 +65,30 @@ class HypothesisAdapter:
 
         core.get_random_for_wrapped_test = seeded
 
-    def _harvest_mutated_constants(self) -> None:
+    def forget_constants(self, swaps: Sequence[Swap]) -> None:
         """Draws use literals from the source on disk, so plain pytest would see the mutant's."""
+        changed = [
+            swap for swap in swaps if swap["defaults"] or _literals(swap["old"]) != _literals(swap["new"])
+        ]
+        if not (self.adapted and changed):
+            return
         providers: Any = sys.modules["hypothesis.internal.conjecture.providers"]
-        cached = providers.constants_from_module
+        files = {path.join(self._site["root"], swap["path"]) for swap in changed}
+        cached, gather = providers.constants_from_module, providers._get_local_constants
 
         def harvest(module: ModuleType) -> Any:
-            is_mutated = path.realpath(module.__file__ or "") in self.mutated
-            return (cached.__wrapped__ if is_mutated else cached)(module)
+            return (cached.__wrapped__ if path.realpath(module.__file__ or "") in files else cached)(module)
 
-        providers.constants_from_module = harvest
+        def gather_anew() -> Any:
+            pool = providers._local_constants
+            for constants in (pool.integers, pool.floats, pool.bytes, pool.strings):
+                constants.clear()
+            providers._seen_modules -= self._local_modules
+            providers.CONSTANTS_CACHE.cache.clear()
+            providers._sys_modules_len, providers._get_local_constants = None, gather
+            return gather()
+
+        providers.constants_from_module, providers._get_local_constants = harvest, gather_anew
 
     def warm_up(self) -> None:
         """Fills the caches that every fork would otherwise fill for itself."""
@@ -85,6 +101,7 @@ class HypothesisAdapter:
             file = getattr(module, "__file__", None)
             if isinstance(file, str) and providers.is_local_module_file(file):
                 providers.constants_from_module(module)
+                self._local_modules.add(id(module))
             else:
                 providers._seen_modules.add(id(module))
         if os.access(charmap.charmap_file(), os.F_OK):
@@ -99,3 +116,9 @@ class HypothesisAdapter:
 def forget_failing_examples(item: object) -> None:
     """Else Hypothesis's plugin imports LibCST to suggest a patch, which takes longer than the test."""
     vars(item).pop("_hypothesis_failing_examples", None)
+
+
+def _literals(function: CodeType) -> set[str]:
+    return {
+        repr(value) for code in nested(function) for value in code.co_consts if type(value) is not CodeType
+    }

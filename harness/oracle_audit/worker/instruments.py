@@ -31,7 +31,7 @@ class Instruments:
 
     def install(self) -> None:
         self.footprint.on_code = self.tracer.register
-        Programs(self.site, self.footprint, self.guard, self.hand_over).install()
+        Programs(self.site, self.footprint, self.guard, self.hand_over, lambda: self.tracer.tracing).install()
         self.footprint.install()
         os.register_at_fork(after_in_child=self._forked)
 
@@ -86,6 +86,7 @@ def watch_child_interpreter(site: Site, loaded_before: set[str]) -> None:
     instruments.install()
     instruments.obey(order)
     instruments.become_child()
+    instruments.footprint.note("watched", True)
     redirect.hide_own_modules()
     # Tests start interpreters to check that an import is light.
     for name in sys.modules.keys() - loaded_before:

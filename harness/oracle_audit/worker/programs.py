@@ -5,6 +5,7 @@ import _thread
 import os as live_os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from oracle_audit.worker.footprint import Footprint
@@ -15,13 +16,22 @@ from oracle_audit.worker.unpatched import os, path
 # Positions in the arguments of `_posixsubprocess.fork_exec`, which subprocess and multiprocessing share.
 ARGUMENTS, EXECUTABLES, ENVIRONMENT = 0, 1, 5
 SEARCH_PATH = b"PYTHONPATH="
+LAUNCHERS = frozenset(b"sh bash dash zsh env make sudo timeout xargs nohup setsid uv node".split())
 LISTS_ENVIRONMENT = ([b"env"], [b"printenv"])
 
 _start_thread, _new_lock = _thread.start_new_thread, _thread.allocate_lock
 
 
 class Programs:
-    def __init__(self, site: Site, footprint: Footprint, guard: Guard, hand_over: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        site: Site,
+        footprint: Footprint,
+        guard: Guard,
+        hand_over: Callable[[], None],
+        is_traced: Callable[[], bool],
+    ) -> None:
+        self._is_traced = is_traced
         self._site, self._footprint, self._guard, self._hand_over = site, footprint, guard, hand_over
         self._fork_exec: Callable[..., int] = _posixsubprocess.fork_exec
 
@@ -40,12 +50,14 @@ class Programs:
 
     def _start_directly(self, *_: object) -> None:
         self._starting("program")
+        self._footprint.note("launcher", True, urgent=True)
         self._hand_over()
         # Past `os.environ`, which the test can see.
         os.putenv(*self._with_boot(None)[-1].split(b"=", 1))
         self._guard.confine_children()
 
     def _signal(self, process: int, number: int) -> None:
+        self._guard.check_unsealed("sending a signal")
         if not number or self._guard.briefing is None:
             return
         if process in (-1, 1) or (not self._footprint.is_child and abs(process) == os.getppid()):
@@ -59,9 +71,16 @@ class Programs:
         self._hand_over()
         command = [os.fsencode(word) for word in arguments[ARGUMENTS] or ()]
         if [path.basename(word) for word in command] not in LISTS_ENVIRONMENT:
+            if _may_start_python(executable, command):
+                self._footprint.note("launcher", True, urgent=True)
             arguments[ENVIRONMENT] = self._with_boot(arguments[ENVIRONMENT])
-        if runs_python and (options := _interpreter_options(command)) & set(b"IES"):
-            self._start_isolated(arguments, executable, sees_site=b"S"[0] not in options)
+        options, program_at = _interpreter_options(command) if runs_python else (set(), 0)
+        if options & set(b"IES"):
+            is_ours = path.dirname(os.fsdecode(executable)) == path.dirname(sys.executable)
+            if is_ours and b"S"[0] not in options:
+                self._start_twin(arguments)
+            else:
+                self._start_without_site(arguments, command, program_at)
         return self._start_confined(arguments)
 
     def _with_boot(self, environment: list[bytes] | None) -> list[bytes]:
@@ -73,11 +92,18 @@ class Programs:
         others = [entry for entry in environment if not entry.startswith(SEARCH_PATH)]
         return [*others, SEARCH_PATH + b":".join(folders)]
 
-    def _start_isolated(self, arguments: list[Any], executable: bytes, sees_site: bool) -> None:
+    def _start_twin(self, arguments: list[Any]) -> None:
         """An interpreter that ignores PYTHONPATH gets our twin of this environment, which boots by itself."""
-        if sees_site and path.dirname(os.fsdecode(executable)) == path.dirname(sys.executable):
-            twin = os.fsencode(path.join(self._site["boot"], "bin", "python"))
-            arguments[EXECUTABLES], arguments[ARGUMENTS] = (twin,), [twin, *arguments[ARGUMENTS][1:]]
+        twin = os.fsencode(path.join(self._site["boot"], "bin", "python"))
+        arguments[EXECUTABLES], arguments[ARGUMENTS] = (twin,), [twin, *arguments[ARGUMENTS][1:]]
+
+    def _start_without_site(self, arguments: list[Any], command: list[bytes], program_at: int) -> None:
+        """Only a trace needs a way in, and takes a launcher. A mutant's run is left as the test wrote it."""
+        if not self._is_traced():
+            return
+        if program_at:
+            launcher = os.fsencode(path.join(self._site["boot"], "_audit_launch.py"))
+            arguments[ARGUMENTS] = [*command[:program_at], launcher, *command[program_at:]]
         else:
             self._footprint.note("blind", "an interpreter that skips site customisation", urgent=True)
 
@@ -106,36 +132,42 @@ class Programs:
 
 
 def _runs_python(executable: bytes) -> bool:
-    if path.basename(executable).startswith((b"python", b"pypy")):
-        return True
-    try:
+    return path.basename(executable).startswith((b"python", b"pypy")) or b"python" in _shebang(executable)
+
+
+def _may_start_python(executable: bytes, command: list[bytes]) -> bool:
+    is_named = any(b"python" in word or word.endswith(b".py") for word in command)
+    return is_named or path.basename(executable) in LAUNCHERS or bool(_shebang(executable))
+
+
+def _shebang(executable: bytes) -> bytes:
+    start = b""
+    with suppress(OSError):
         descriptor = os.open(executable, os.O_RDONLY)
-    except OSError:
-        return False
-    try:
-        start = os.read(descriptor, 256)
-    except OSError:
-        return False
-    finally:
-        os.close(descriptor)
-    return start.startswith(b"#!") and b"python" in start
+        try:
+            start = os.read(descriptor, 256)
+        finally:
+            os.close(descriptor)
+    return start if start.startswith(b"#!") else b""
 
 
-def _interpreter_options(command: list[bytes]) -> set[int]:
-    """The letters of the options before the script, `-c` or `-m`."""
+def _interpreter_options(command: list[bytes]) -> tuple[set[int], int]:
+    """The letters of the options, and the position of the script, or of a separate `-c` or `-m`."""
     letters: set[int] = set()
     if not command or not path.basename(command[0]).startswith(b"python"):
-        return letters
-    words = iter(command[1:])
-    for word in words:
-        if not word.startswith(b"-") or word.startswith(b"--"):
+        return letters, 0
+    words = enumerate(command[1:], start=1)
+    for index, word in words:
+        if word in (b"-c", b"-m") or not word.startswith(b"-"):
+            return letters, index
+        if word.startswith(b"--"):
             break
         for position, letter in enumerate(word[1:], start=2):
             if letter in b"cm":
-                return letters
+                return letters, 0
             if letter in b"WX":
                 if position == len(word):
                     next(words, None)
                 break
             letters.add(letter)
-    return letters
+    return letters, 0

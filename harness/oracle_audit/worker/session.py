@@ -204,8 +204,7 @@ class Session:
         return False
 
     def _obey(self, order: Order, session: pytest.Session) -> None:
-        instruments, root = self._instruments, self._site["root"]
-        self._hypothesis.mutated = frozenset(path.join(root, name) for name in order.get("mutated", ()))
+        instruments = self._instruments
         if "task" in order:
             return self._perform(*order["task"])
         if swaps := order.get("swaps"):
@@ -214,6 +213,9 @@ class Session:
                 self._functions.prepare(swaps).apply()
             except CannotSwap:
                 return self._emit("cannot-swap")
+            self._hypothesis.forget_constants(swaps)
+        if order.get("with_new_tests") and not self._items:
+            self._runner.fail("setup", None, "pytest collects no tests")
         watch, recorder = self._watch if order.get("watch") else None, None
         if order.get("watch") and watch is None:
             watch = StateWatch(instruments.footprint.relative)
@@ -260,6 +262,8 @@ class Session:
 
     def _report_end(self) -> None:
         instruments = self._instruments
+        if instruments.tracer.tracing and self._server.owns_session:
+            self._emit("teardown-lines", list(self._items)[-1:], instruments.tracer.take_lines())
         called = set() if instruments.tracer.tracing else instruments.tracer.called()
         self._emit("end", self._runner.leaks, called, instruments.footprint.take())
 

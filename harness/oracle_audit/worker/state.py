@@ -304,6 +304,14 @@ def combine(leaks: Leaks, more: Leaks) -> None:
 _set_locale = locale.setlocale
 
 
+def _logging_state(logging: Any) -> object:
+    manager = logging.root.manager
+    levels = [
+        (name, logger.level) for name, logger in manager.loggerDict.items() if vars(logger).get("level")
+    ]
+    return logging.root.level, manager.disable, levels
+
+
 def _process_state() -> tuple[object, ...]:
     logging, decimal = sys.modules.get("logging"), sys.modules.get("decimal")
     return (
@@ -312,6 +320,6 @@ def _process_state() -> tuple[object, ...]:
         list(sys.path),
         _set_locale(locale.LC_ALL),
         sys.getrecursionlimit(),
-        logging and (logging.root.level, logging.root.manager.disable),
+        logging and _try(_logging_state, logging),
         decimal and _try(lambda module: (module.getcontext().prec, module.getcontext().rounding), decimal),
     )
