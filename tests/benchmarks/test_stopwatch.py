@@ -26,6 +26,8 @@ def test_a_command_stopped_at_its_marker_leaves_no_process(tmp_path):
 
 
 def test_audit_prints_the_marker_of_its_first_verdict(project):
-    test = "import shop\ndef test_same():\n    assert shop.add(2, 3) == 5\n"
-    run = project({"shop.py": "def add(a, b):\n    return a + b\n", "test_shop.py": test}).mutate("--jobs=1")
-    assert run.output.count(FIRST_VERDICT) == 1
+    test = "import shop\ndef test_same():\n    assert shop.add(2, 3) == 6\n"
+    run = project({"shop.py": "def add(a, b):\n    return a + b + 1\n", "test_shop.py": test}).mutate(
+        "--jobs=1"
+    )
+    assert f"1/{len(run.mutants)}{FIRST_VERDICT}" in run.output
