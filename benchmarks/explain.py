@@ -92,7 +92,7 @@ def _is_green(installed: Installed, root: Path) -> bool:
 def hunt(installed: Installed, folder: Path, sample: int | None, jobs: int) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     root = installed.copy(folder / "project")
-    options = ("--json", folder / "hunt.json", f"--jobs={jobs}", *([f"--sample={sample}"] if sample else []))
+    options = (f"--json={folder}/hunt.json", f"--jobs={jobs}", *([f"--sample={sample}"] if sample else []))
     _cpu_seconds_of(installed.mutate(*options), installed, root)
 
 

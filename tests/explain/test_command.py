@@ -147,6 +147,11 @@ def test_an_unchecked_result_names_the_test_the_call_and_both_results(shop):
     assert "item is 'tea'" in row["original"] and "item is None" in row["mutant"]
 
 
+def test_every_difference_gives_both_results(shop):
+    rows = [row for row in shop.rows if "call" in row]
+    assert rows and all(row["original"] != row["mutant"] == row["mutant"].strip() for row in rows)
+
+
 def test_a_boundary_is_found(shop):
     row = finding(shop, "return count > 37")
     assert (row["finding"], row["call"]) == ("untested-input", "is_bulk(37)")

@@ -66,8 +66,8 @@ def differences(
         for weakness, claim in _claims(expression, fact, repeated, other, is_stable):
             statements = [*program[: step + 1], *claim.needs, claim.text.replace(RESULT, "result") or "pass"]
             outcome = mutant.facts.get((step, OUTCOME))
-            if outcome and outcome[:2] != original.facts[step, OUTCOME][:2]:
-                other = outcome
+            ends_otherwise = outcome and outcome[:2] != original.facts[step, OUTCOME][:2]
+            other = outcome if ends_otherwise else other
             found.append(
                 Difference(
                     any(map(uses_private, statements)),
@@ -75,9 +75,7 @@ def differences(
                     subject,
                     Check(step, claim),
                     _describe(expression, fact, other),
-                    _describe(expression, other, fact)
-                    if other != outcome
-                    else _describe(OUTCOME, other, fact),
+                    _describe(OUTCOME if ends_otherwise else expression, other, fact),
                 )
             )
     return sorted(
@@ -167,7 +165,7 @@ def _describe(subject: str, fact: Fact | None, other: Fact | None) -> str:
         .replace("recwarn", "warnings")
     )
     if fact is None:
-        return f"has no {name}"
+        return f"{name} is not this file" if name.endswith("].filename") else f"has no {name}"
     if fact.relation is Relation.RETURNS:
         return "raises nothing"
     if fact.relation is Relation.RAISES:

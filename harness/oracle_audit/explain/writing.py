@@ -18,7 +18,7 @@ Check that each expected value is the intended one before you keep it.
 """
 '''
 CALLS_PER_TEST = 8
-NAME_LENGTH = 70
+NAME_LENGTH = 76
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,12 @@ def _subject(example: Example, statements: Sequence[str], last: ast.AST) -> str:
     return "_".join(dict.fromkeys(words)) or "result"
 
 
-def _test_name(*parts: str) -> str:
-    name = snake("_".join(("test", *parts)))
-    return name if len(name) <= NAME_LENGTH else name[: NAME_LENGTH + 1].rpartition("_")[0]
+def _test_name(subject: str, detail: str, aspect: str) -> str:
+    """One that is too long loses the first words of its class's name."""
+    name = snake(f"test_{subject}_{detail}_{aspect}")
+    if len(name) > NAME_LENGTH and "_" in subject:
+        return _test_name(subject.partition("_")[2], detail, aspect)
+    return name
 
 
 def _aspect(claim: str) -> str:
