@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from oracle_audit.engine.leftovers import Leftovers
+from oracle_audit.engine.leftovers import felt_later
 from oracle_audit.engine.outline import bits
 from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.profile import Tests, union
@@ -170,8 +170,8 @@ class Judge:
             kept_order = self._profile.named(trial.ran) & (
                 -1 if is_in_order else self._suite.ordering.in_place
             )
-            leftovers = Leftovers(self._profile, trial)
-            felt = leftovers.felt_by(self._suite.trusted, kept_order, partial(self._control, run))
+            control = partial(self._control, run)
+            felt = felt_later(self._profile, trial, wanted, kept_order, self._suite.trusted, control)
             if not felt or (is_in_order and not felt & ~wanted):
                 break
             wanted, is_in_order = felt | (wanted if is_in_order else 0), True

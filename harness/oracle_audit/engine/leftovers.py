@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 
 from oracle_audit.engine.outline import bits
 from oracle_audit.engine.profile import Profile, Tests, after_first, union
@@ -12,45 +13,67 @@ UNTOUCHED = 0
 
 
 class Leftovers:
-    """What a passing trial left, by label."""
+    """What some of a trial's tests left, by label."""
 
-    def __init__(self, profile: Profile, trial: Trial) -> None:
-        self._profile = profile
-        self._ran = profile.named(trial.ran)
-        self._content: Leaks = {}
-        self._writers: defaultdict[str, Tests] = defaultdict(int)
-        for tests, leaks in trial.leaks:
-            self._add(profile.named(tests), leaks, self._content)
+    def __init__(self, profile: Profile, tests: Tests, trial: Trial | None) -> None:
+        """With no trial, in the baseline."""
+        self.content: Leaks = {}
+        self.writers: defaultdict[str, Tests] = defaultdict(int)
+        if trial is None:
+            for index in bits(tests & profile.leaking):
+                self._add(1 << index, profile.records[index].leaks)
+            return
+        for names, leaks in trial.leaks:
+            self._add(profile.named(names) & tests, leaks)
         for test, notes in trial.notes.items():
             files: Leaks = {f"file:{path}": None for kind, path in notes if kind == "write"}
-            self._add(profile.named([test]) or self._ran, files, self._content)
+            self._add(profile.named([test]) & tests if test else tests, files)
+
+    def _add(self, writers: Tests, leaks: Leaks) -> None:
+        if writers:
+            combine(self.content, leaks)
+            for label in leaks:
+                self.writers[label] |= writers
+
+    def differs(self, label: str, usual: "Leftovers") -> bool:
+        content = self.content.get(label, UNTOUCHED)
+        return content is None or content != usual.content.get(label, UNTOUCHED)
+
+
+def felt_later(
+    profile: Profile,
+    trial: Trial,
+    tainted: Tests,
+    kept_order: Tests,
+    trusted: Tests,
+    control: Callable[[], Trial],
+) -> Tests:
+    """The tests that can see state which the mutant changed, with those that leave it; 0 if they have run.
+
+    `tainted` tests ran the mutant. So, in effect, did those that then saw what these left. What any other
+    test leaves is as it would be with no mutant.
+    """
+    ran, control = profile.named(trial.ran), cache(control)
+    while True:
+        left, in_baseline = Leftovers(profile, tainted, trial), Leftovers(profile, tainted, None)
         # A write that the mutant leaves out is felt too.
-        self._in_baseline: Leaks = {}
-        for index in bits(self._ran & profile.leaking):
-            self._add(1 << index, profile.records[index].leaks, self._in_baseline)
-
-    def _add(self, writers: Tests, leaks: Leaks, into: Leaks) -> None:
-        combine(into, leaks)
-        for label in leaks:
-            self._writers[label] |= writers
-
-    def felt_by(self, trusted: Tests, kept_order: Tests, control: Callable[[], Trial]) -> Tests:
-        """The readers of state that differs from an unmutated run's, with the tests that leave state.
-
-        Empty if they have all run already, among the tests that `kept_order`.
-        """
-        exposed = {}
-        for label, writers in self._writers.items():
-            if self._differs(label, self._in_baseline):
-                readers = self._profile.readers(label) & trusted & after_first(writers)
-                settled = self._ran if label.startswith("=") else 0 if writers & ~kept_order else kept_order
-                if readers & ~settled:
-                    exposed[label] = readers
-        if exposed and all(self._content.get(label, UNTOUCHED) is not None for label in exposed):
-            usual = Leftovers(self._profile, control())._content
-            exposed = {label: readers for label, readers in exposed.items() if self._differs(label, usual)}
-        return union([*exposed.values(), *self._writers.values()]) if exposed else 0
-
-    def _differs(self, label: str, usual: Leaks) -> bool:
-        content = self._content.get(label, UNTOUCHED)
-        return content is None or content != usual.get(label, UNTOUCHED)
+        labels = [label for label in left.writers | in_baseline.writers if left.differs(label, in_baseline)]
+        writers = {label: left.writers[label] | in_baseline.writers[label] for label in labels}
+        readers = {label: profile.readers(label) & trusted & after_first(writers[label]) for label in labels}
+        exposed = {
+            label
+            for label in labels
+            if readers[label]
+            & ~(ran if label.startswith("=") else 0 if writers[label] & ~kept_order else kept_order)
+        }
+        spreading = {label for label in labels if readers[label] & ran & ~tainted}
+        if any(left.content.get(label, UNTOUCHED) is not None for label in exposed | spreading):
+            usual = Leftovers(profile, tainted, control())
+            exposed, spreading = (
+                {label for label in each if left.differs(label, usual)} for each in (exposed, spreading)
+            )
+        if exposed:
+            return union([*(readers[label] for label in exposed), *writers.values()])
+        if not spreading:
+            return 0
+        tainted |= union(readers[label] for label in spreading) & ran

@@ -93,6 +93,7 @@ class Profile:
         self._writers: defaultdict[str, Tests] = defaultdict(int)
         self._sharers: defaultdict[str, Tests] = defaultdict(int)
         self._by_file: defaultdict[str, Tests] = defaultdict(int)
+        self._by_class: defaultdict[str, Tests] = defaultdict(int)
         for index, record in enumerate(records):
             self._index(record, 1 << index)
         self.files = {*self._by_file, *collection.reach, *collection.noted("load")}
@@ -103,6 +104,8 @@ class Profile:
         self._feeders = cache(self._find_feeders)
 
     def _index(self, record: Record, bit: Tests) -> None:
+        for owner in record.id.partition("[")[0].split("::")[1:-1]:
+            self._by_class[owner] |= bit
         for path, reach in record.reach.items():
             self._by_file[path] |= bit
             for key, mask in reach.items():
@@ -169,7 +172,10 @@ class Profile:
             outline = self._outlines.get(path)
             units = outline.units_named(function) if outline else []
             return self.reaching({unit.key: -1 for unit in units}) if units else self._by_file.get(path, 0)
-        return self.mentioning(label)
+        name, _, owners = label.partition("@")
+        if owners:
+            return union(self._by_class.get(owner, 0) | self.mentioning(owner) for owner in owners.split())
+        return self.mentioning(name)
 
     def _find_mentioning(self, name: str) -> Tests:
         """The tests that run a statement in which this word occurs."""

@@ -37,7 +37,6 @@ class Runner:
     ) -> bool:
         """Whether they all passed."""
         emit, passed = self._instruments.log.emit, True
-        stride = 1 + watch.size // REFERENCES_PER_CHECK if watch else 0
         unchecked: list[str] = []
         for position, (name, item) in enumerate(tests, start=1):
             following = tests[position][1] if position < len(tests) else None
@@ -54,7 +53,7 @@ class Runner:
                 emit("recorded", {**recorder.finish(), **times, "skipped": self._skipped, "leaks": leaks})
             elif watch and passed:
                 unchecked.append(name)
-                if position % stride == 0 or following is None:
+                if len(unchecked) > watch.size // REFERENCES_PER_CHECK or following is None:
                     if leaks := watch.check():
                         self.leaks.append((unchecked, leaks))
                     unchecked = []

@@ -4,6 +4,7 @@ Everything that the project's modules can reach is listed once. A check then com
 identity, what each container holds. A change is reported as labels that say who can read it:
 
     name             code that mentions this global, attribute or fixture
+    name@A B         an attribute of test class A: its tests, those of its subclass B, and code naming them
     path::function   code in this function (its closure or defaults changed); `path::` is the whole file
     *                anything (the working directory, the environment, the locale)
 
@@ -85,6 +86,7 @@ class StateWatch:
         self._holders: defaultdict[int, list[int | str]] = defaultdict(list)
         self._namespaces: dict[int, dict[str, Any]] = {}
         self._libraries: set[int] = set()
+        self._suffixes: dict[int, str] = {}
         self._chunks: list[tuple[list[Any], list[list[object]], list[object]]] = []
         self._probed: list[list[Any]] = []
         self._modules: set[str] = set()
@@ -137,8 +139,9 @@ class StateWatch:
                 ):
                     continue
                 if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
-                    _record(leaks, [name], None if value is self else self._digest(value))
-                    self._walk([(name, value)] if value is not self else [])
+                    label = name + self._suffixes[id(container)]
+                    _record(leaks, [label], None if value is self else self._digest(value))
+                    self._walk([(label, value)] if value is not self else [])
 
     def _add_new_modules(self) -> list[str]:
         if len(sys.modules) == self._module_count:
@@ -161,15 +164,16 @@ class StateWatch:
         module = _attributes(kind).get("__module__")
         return isinstance(module, str) and self._file_of(sys.modules.get(module)) is not None
 
-    def _namespace(self, names: dict[str, Any]) -> list[tuple[int | str, object]]:
+    def _namespace(self, names: dict[str, Any], suffix: str = "") -> list[tuple[int | str, object]]:
         if id(names) in self._namespaces:
             return []
+        self._suffixes[id(names)] = suffix
         self._namespaces[id(names)] = dict(names)
         self._objects[id(names)] = names
         self._watch(names)
         skipped = ("__builtins__", "__spec__", "__loader__", "__annotations__", "@", *BOOKKEEPING)
         return [
-            (name, value)
+            (name + suffix, value)
             for name, value in names.items()
             if type(name) is str and not name.startswith(skipped)
         ]
@@ -189,7 +193,9 @@ class StateWatch:
     def _enter(self, value: Any, identity: int) -> Iterable[tuple[int | str, object]]:
         kind = type(value)
         if issubclass(kind, type):
-            return self._namespace(_attributes(value)) if self._is_project_class(value) else ()
+            return (
+                self._namespace(_attributes(value), _owners(value)) if self._is_project_class(value) else ()
+            )
         if kind is types.ModuleType and value is not sys and self._file_of(value) is None:
             self._namespace(
                 vars(value)
@@ -258,6 +264,18 @@ class StateWatch:
                 words.append((kind.__name__, len(parts)))
                 pending += [*parts, *(dict.keys(each) if isinstance(each, dict) else ())]
         return hash(tuple(words))
+
+
+def _owners(kind: type) -> str:
+    """Test classes keep what they set up under names such as `client`, which other code uses too."""
+    ancestors = {each.__name__ for each in type.mro(kind)} if type(kind) is type else set()
+    if not ancestors or not (kind.__name__.startswith("Test") or "TestCase" in ancestors):
+        return ""
+    family, pending = set(), [kind]
+    while pending:
+        family.add((each := pending.pop()).__name__)
+        pending += type.__subclasses__(each)
+    return "@" + " ".join(sorted(family))
 
 
 def _parts(value: Any) -> list[object]:
