@@ -103,7 +103,16 @@ class Judge:
         deciding = [lane for lane in self._lanes if lane.test not in self._seedless]
         apart = {lane.driven_oracle for lane in deciding}
         apart -= {lane.driven_oracle for lane in deciding if lane.test in reaching}
-        lanes = [lane.test for lane in self._lanes if lane.driven_oracle not in apart]
+        # Generated lanes are most of the time, so an oracle without the declared checkpoint skips them.
+        lanes = [
+            lane.test
+            for lane in self._lanes
+            if lane.driven_oracle not in apart
+            and (
+                lane.name == "fixed"
+                or named.checkpoint in (None, "", REACH, *lane.declaration["checkpoints"])
+            )
+        ]
         return Job(mutant, tuple(dict.fromkeys(self._declared_tests(named) + lanes)))
 
     def needs_every_test(self, named: NamedMutant, verdict: Verdict) -> bool:

@@ -240,7 +240,9 @@ class Judge:
             self._case.failed[test] += 1
             if before == alone:
                 run = replace(run, tests=tuple(alone), keep_going=False, watch=False, with_new_tests=False)
-            elif not (is_in_order and run.keep_going):
+            elif is_in_order and run.keep_going:
+                run = replace(run, tests=tuple(before))
+            else:
                 run = self._run(alone, only_their_files=self._case.route.kind == "import")
                 trial = self._attempt(run, PATIENT)
                 if trial.failure is None:
