@@ -398,3 +398,14 @@ def test_edits_that_matter_where_their_own_line_never_runs(project):
 def test_a_later_test_relies_on_what_the_mutant_no_longer_does(project, source, second):
     tests = f"import random, state\ndef test_a():\n    state.prepare()\ndef test_b():\n    {second}\n"
     agree(project({"state.py": source, "test_state.py": tests}))
+
+
+@pytest.mark.slow
+def test_a_doctest_reads_what_an_earlier_test_left(project):
+    files = {
+        "pytest.ini": "[pytest]\naddopts = --doctest-glob=*.txt\n",
+        "state.py": "kept = []\ndef keep(a, b):\n    kept.append(a + b)\n",
+        "test_a.py": "import state\ndef test():\n    state.keep(2, 3)\n",
+        "test_b.txt": ">>> import state\n>>> set(state.kept) <= {5}\nTrue\n",
+    }
+    agree(project(files))

@@ -132,6 +132,8 @@ class Survey:
                 record.notes.add(("inspect-code" if is_code else "inspect", (path, unit.key)))
         if test in self._places:
             record.file, record.own = self._places[test][0], self._own(test)
+            if self._places[test][2] is None:  # A doctest, say, whose code no trace can place.
+                record.notes.add(("written-in", record.file))
         return record
 
     def _own(self, test: str) -> str:

@@ -204,7 +204,7 @@ def _span(node: ast.AST) -> range:
 
 class Outlines:
     def __init__(self, root: Path) -> None:
-        self._sources = Sources(root)
+        self._root, self._sources = root, Sources(root)
         self._outlines: dict[str, Outline | None] = {}
 
     def get(self, path: str) -> Outline | None:
@@ -215,6 +215,10 @@ class Outlines:
             except (AuditError, OSError, SyntaxError, ValueError, RecursionError):
                 self._outlines[path] = None
         return self._outlines[path]
+
+    def any_text(self, path: str) -> str:
+        file = self._root / path
+        return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
 
     def __getitem__(self, path: str) -> Outline:
         outline = self.get(path)

@@ -185,6 +185,9 @@ class Profile:
         for outline in filter(None, map(self._outlines.get, self._by_file)):
             for line in {outline.line_at(match.start()) for match in word.finditer(outline.text)}:
                 tests |= self.reaching(outline.reach(outline.statement_lines(line, line)))
+        for (kind, path), written_there in self._by_note.items():
+            if kind == "written-in" and word.search(self._outlines.any_text(path)):
+                tests |= written_there
         return tests
 
     @cached_property
