@@ -19,7 +19,7 @@ from oracle_audit.engine.outline import Outlines, bits
 from oracle_audit.engine.plan import Plan, Planner
 from oracle_audit.engine.pool import Pool, Work
 from oracle_audit.engine.profile import Mode, Profile, Tests
-from oracle_audit.engine.run_folder import run_folder
+from oracle_audit.engine.run_folder import kept_unicode_tables, run_folder
 from oracle_audit.engine.shadowing import check_not_shadowed
 from oracle_audit.engine.store import Store
 from oracle_audit.engine.suite import FRESH, NO_CHANGE, PATIENT, WARM, Change, Patience, Reroute, Route, Suite
@@ -57,6 +57,7 @@ class Engine:
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             folder, state, stop = cleanup.enter_context(run_folder()), self._project.state_dir(), Event()
+            cleanup.enter_context(kept_unicode_tables(folder, state))
             snapshot = Snapshot(self._project, folder / "snapshot", self._options.overlay)
             self._folder = folder
             self._turns = Turns(state / "resources.lock", stop)

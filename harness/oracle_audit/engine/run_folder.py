@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -28,6 +29,17 @@ def run_folder() -> Iterator[Path]:
         with suppress(OSError):
             remove(str(folder))
     _remove_abandoned(folder.parent)
+
+
+@contextmanager
+def kept_unicode_tables(folder: Path, state: Path) -> Iterator[None]:
+    """Hypothesis takes seconds to work them out, so they pass from run to run."""
+    used, kept = folder / "shared/hypothesis/unicode_data", state / "unicode_data"
+    with suppress(OSError):
+        shutil.copytree(kept, used)
+    yield
+    with suppress(OSError):
+        shutil.copytree(used, kept, dirs_exist_ok=True)
 
 
 def _remove_abandoned(temp: Path) -> None:
