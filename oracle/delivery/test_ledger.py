@@ -133,6 +133,12 @@ def test_records_after_a_rejected_one_still_count(account, bad):
     assert account([bad, record(8, qty=5)]).facts == {fact_id("balance", 1): Balance(105)} | READY
 
 
+def test_rejections_are_listed_by_partition_and_offset(account):
+    bad = [replace(raw(b"{"), partition=1, offset=0), raw(b"{")]
+    listed = account(bad, replace(CONFIG, partitions=2)).rejections
+    assert listed == [Rejection(0, 7, "MALFORMED"), Rejection(1, 0, "MALFORMED")]
+
+
 def test_days_do_not_depend_on_the_machines_time_zone(account, east_of_utc):
     assert fact_id("balance", 1) in account([record(0, valid_time="2026-01-01T23:00:00Z")]).facts
 

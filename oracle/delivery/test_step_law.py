@@ -132,14 +132,18 @@ def model(script):
     ending = follow(script.role, replies)
     frontier, offset = PLACES[script.place]
     carried = {
-        "publish": (ROW,),
-        "receipt-write": (ROW, offset),
-        "receipt-read": (ROW,),
-        "view-write": (frontier, offset, ROW.envelope),
+        "publish": ("the row",),
+        "receipt-write": ("the row", offset),
+        "receipt-read": ("the row",),
+        "view-write": (frontier, offset, "the envelope"),
     }
     yield "calls", replies.log
     yield "arguments", [carried[call] for call in replies.log if call in carried]
     yield "ending", ending
+
+
+# So that the model can name them, and need none of the subject's types.
+LABELS = {ROW: "the row", ROW.envelope: "the envelope"}
 
 
 class Ports:
@@ -152,7 +156,7 @@ class Ports:
 
     def ask(self, operation, *arguments):
         if arguments:
-            self.arguments.append(arguments)
+            self.arguments.append(tuple(LABELS.get(each, each) for each in arguments))
         reply = self.replies.call(operation)
         if reply in FAILURES:
             raise FAILURES[reply](reply)

@@ -99,12 +99,13 @@ def test_an_argument(command, arguments, cause):
     [
         (b"", "fixture: not JSON (Expecting value: line 1 column 1 (char 0))"),
         (b"[]", "fixture: must be an object, not []"),
+        (b"[NaN]", "[0]: must be a finite number, not NaN"),
         (b'{"a": {"b": 1, "b": 1}}', "a.b: given twice in one object"),
         (b'{"a b": 1e999}', '"a b": must be a finite number, not Infinity'),
         (b'{"%s": NaN}' % (b"k" * 61), f'"{"k" * 59}...: must be a finite number, not NaN'),
         (b"[" * 100_000, f"fixture: {TOO_DEEP}"),
     ],
-    ids=["empty", "a list", "key twice", "odd key", "long key", "bottomless"],
+    ids=["empty", "a list", "in a list", "key twice", "odd key", "long key", "bottomless"],
 )
 def test_a_file(command, data, message):
     assert command(on=data) == refusal(message)
