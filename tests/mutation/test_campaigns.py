@@ -90,7 +90,12 @@ def edit(find, replace, **more):
         ("x = f(a +\n  b)", "f($x)", "$x", "x = (a +\n  b)"),
         ("def f():return[a]", "[$x]", "$x", "def f():return a"),
         ("match a:\n case 1: b", "1", "2", "match a:\n case 2: b"),
+        ("x = (a, b)", "a, b", "c", "x = c"),
+        ("x = (a for a in b)", "(a for a in $b)", "$b", "x = b"),
+        ("x = ((a + b)) * 2", "a + b", "c", "x = ((c)) * 2"),
+        ("f(a or b, c or d)", "f($x, $y)", "[$x, -$y]", "[a or b, -(c or d)]"),
         # Statements.
+        ("f()\n", "f()", "a = 1", "a = 1\n"),
         (
             "if a:\n\tb = 1  # why\n\n\tc()\n\td\n",
             "b = $v\nc()",
@@ -229,6 +234,12 @@ def test_a_bad_campaign_says_what_is_wrong(resolved, campaign, parts, snapshot):
     snapshot(str(raised.value))
     for part in ["mutants/c.toml", *parts]:
         assert part in str(raised.value)
+
+
+def test_edits_that_only_touch_do_not_overlap(resolved):
+    edits = '[[mutant.edit]]\nfind = "{} = 1"\nreplace = ""\n'
+    (mutant,), sources = resolved(ONE + edits.format("b") + edits.format("a"), "a = 1\nb = 1\nc = 1\n")
+    assert sources["shop.py"].edited(mutant.edits) == "c = 1\n"
 
 
 def complaint(action):

@@ -5,8 +5,6 @@ import re
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.records.conftest import record_of
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
@@ -14,7 +12,6 @@ BLOCK = re.compile(r"(?P<lead>[^\n]*)\n\n```(?P<language>\w+)\n(?P<body>.*?)```"
 FILE = re.compile(r"(?P<verb>as|to) `(?P<path>[\w/]+\.\w+)`:$")
 
 
-@pytest.mark.slow
 def test_the_tutorial_leads_to_a_record(project):
     newcomer = project({})
     variables = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -85,8 +85,9 @@ def counts(results: Results) -> Iterator[str]:
     if cached := sum(entry.verdict.cached for entry in results.entries):
         heading += f" ({cached:,} from the cache)"
     yield paint(heading, "bold")
-    detected = (f"{number:,} {outcome}" for outcome, number in tally.counts.items() if outcome.detected)
-    yield wrapped(f"{tally.detected:,} detected: {', '.join(detected)}", "  ")
+    # A narrow terminal must not part a number from its outcome.
+    detected = (f"{number:,}\xa0{outcome}" for outcome, number in tally.counts.items() if outcome.detected)
+    yield wrapped(f"{tally.detected:,} detected: {', '.join(detected)}", "  ").replace("\xa0", " ")
     rare = {outcome.value: tally.counts[outcome] for outcome in (Outcome.EQUIVALENT, Outcome.ERROR)}
     rest = [f"{tally.counts[outcome]:,} {outcome}" for outcome in UNDETECTED]
     rest += [f"{number:,} {name}" for name, number in {"accepted": tally.accepted, **rare}.items() if number]
