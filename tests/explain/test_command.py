@@ -108,6 +108,7 @@ SHOP = {
             cart.save(tmp_path, "a")
             cart.unlock("a")
     """,
+    "shop/release.py": 'open("release.txt", "w")',
     "pytest.ini": "[pytest]\nfilterwarnings = error\n",
 }
 
@@ -200,6 +201,11 @@ def test_the_search_neither_writes_nor_starts_programs(shop):
     assert row["finding"] == "not-comparable" and "writes a file" in row["reason"]
     assert not list(shop.root.rglob("*.txt"))
     assert '"escape"' not in shop.written
+
+
+def test_a_script_that_acts_on_import_is_stopped_and_named(shop):
+    reason = finding(shop, 'open("RELEASE.TXT", "w")')["reason"]
+    assert "shop.release cannot be imported here, since it writes a file" in reason
 
 
 def test_the_surest_gaps_come_first(shop):

@@ -123,6 +123,14 @@ def test_shrinking_inlines_plain_values_and_leaves_a_helper_s_logic_whole():
     assert plainer(program, lambda smaller: "key)" in smaller[-1]) == (helper, "f(3, key)")
 
 
+def test_a_whole_table_is_asserted_once_under_its_own_name():
+    def example(claim):
+        return Example(("from m import TABLE", "TABLE"), (), (Check(1, Code(claim)),), False)
+
+    tests = gathered({"key": example(f"{RESULT} == {{'f': 1}}"), "value": example(f"{RESULT}['f'] == 1")})
+    assert file_text(tests).endswith('():\n    assert TABLE == {"f": 1}\n')
+
+
 def test_joining_keeps_a_call_that_was_made_twice():
     assert joined(["a = f()", "a.pop()"], ["a = f()", "a.pop()", "a.pop()"]) == (
         "a = f()",

@@ -1,6 +1,7 @@
 """The values that a mutant's expression meets as it runs: limits, tables and patterns that have names."""
 
 import contextlib
+import enum
 import itertools
 import re
 import sys
@@ -40,6 +41,8 @@ def watched(site: Site, codebase: Codebase) -> Iterator[list[Any]]:
 def _literals(value: Any) -> list[Any]:
     if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
         return ["(?x)" * bool(value.flags & re.VERBOSE) + value.pattern]
+    if isinstance(value, enum.Enum) and isinstance(value, int | str):
+        value = value.value
     if isinstance(value, set | frozenset):
         value = sorted(value, key=repr)
     members = itertools.islice(value, MEMBERS) if isinstance(value, list | tuple | dict) else [value]

@@ -19,6 +19,7 @@ from oracle_audit.explain.program import (
 
 RESULT = "\0"
 """In a check, the value of its statement."""
+_IMPLIED_BY_THE_WHOLE = re.compile(rf"{RESULT}\[[^]]+\] == .*|len\({RESULT}\) == \d+")
 
 
 class Check(NamedTuple):
@@ -98,11 +99,15 @@ def _returning(statement: str, claims: list[str], taken: set[str]) -> list[str]:
     if not claims or not is_expression(statement):
         return [statement]
     node: Any = tree(statement)
+    if any(claim.startswith((f"{RESULT} == {{", f"{RESULT} == [")) for claim in claims):
+        claims = [claim for claim in claims if not _IMPLIED_BY_THE_WHOLE.fullmatch(claim)]
     simple = isinstance(node.value, ast.Call | ast.Attribute | ast.Subscript | ast.Name)
     if claims in ([f"{RESULT} is True"], [f"{RESULT} is False"]) and isinstance(node.value, ast.Compare):
         return [f"assert {statement}" if claims[0].endswith("True") else f"assert not ({statement})"]
-    if len(claims) == 1 and len(statement) + len(claims[0]) < 90:
-        return [f"assert {claims[0]}".replace(RESULT, statement if simple else f"({statement})")]
+    if isinstance(node.value, ast.Name) or (len(claims) == 1 and len(statement) + len(claims[0]) < 90):
+        return [
+            f"assert {claim}".replace(RESULT, statement if simple else f"({statement})") for claim in claims
+        ]
     name = "result" if "result" not in taken else "actual"
     return [f"{name} = {statement}", *(f"assert {claim}".replace(RESULT, name) for claim in claims)]
 

@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from oracle_audit.explain.program import DEFINITIONS
 
 WIDTH = 88
+_F_STRING = re.compile(r"""(?<![\w'"])f['"]""")
 _IMPORTS = ast.Import | ast.ImportFrom
 _EXPECTED_TEXT = re.compile(
-    r"""(?P<head> *assert [^"']*? == )(?P<quote>["'])(?P<text>(?:\\.|(?!(?P=quote))[^\\]){20,})(?P=quote)"""
+    r"""(?P<head> *assert (?:[^"']|\["[^"\\]*"\])*? == )"""
+    r"""(?P<quote>["'])(?P<text>(?:\\.|(?!(?P=quote))[^\\]){20,})(?P=quote)"""
 )
 _OPENING, _CLOSING = "([{", ")]}"
 
@@ -47,7 +49,7 @@ def _tokens(line: str) -> list[tokenize.TokenInfo]:
 
 
 def _requoted(line: str) -> str:
-    if "f'" in line or 'f"' in line:
+    if _F_STRING.search(line):
         return line
     for token in _tokens(line):
         if token.type == tokenize.STRING and token.string.endswith("'") and '"' not in token.string:

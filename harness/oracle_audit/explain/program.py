@@ -140,12 +140,14 @@ def is_private(name: str) -> bool:
 
 @_remembered
 def uses_private(statement: str) -> bool:
-    """Whether it imports a private name or reads another object's private attribute."""
+    """Whether it imports or passes a private name, or reads another object's private attribute."""
     for node in ast.walk(tree(statement)):
         match node:
             case ast.ImportFrom(module=module, names=aliases):
                 if any(map(is_private, [*(module or "").split("."), *(alias.name for alias in aliases)])):
                     return True
+            case ast.keyword(arg=str(name)) if is_private(name):
+                return True
             case ast.Attribute(attr=name, value=owner) if is_private(name):
                 if not (isinstance(owner, ast.Name) and owner.id == "self"):
                     return True

@@ -72,11 +72,13 @@ def _constants(node: ast.AST, line: int) -> list[Any]:
 
 
 def _operands(guards: list[ast.AST], function: ast.AST, owner: str) -> Iterator[str]:
-    """What the guards compare or search, then the function's named constants."""
+    """What the guards compare, mask or search, then the function's named constants."""
     found: list[ast.expr] = []
     for node in (node for guard in guards for node in ast.walk(guard)):
         if isinstance(node, ast.Compare):
             found += [*node.comparators, node.left]
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd):
+            found.append(node.right)
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("startswith", "endswith"):
             found += node.args[:1]
     for node in ast.walk(function):

@@ -20,7 +20,7 @@ def calls_of(qualname: str, literals: Literals, suggestions: Suggestions) -> Ite
     for part in owners:
         owner = getattr(owner, part, None)
     member = inspect.getattr_static(owner, name, None)
-    if member is None or (not owners and not callable(member)):
+    if member is None or type(member).__module__ == "typing" or (not owners and not callable(member)):
         return
     if not owners and name == "__getattr__":
         for text in ("missing", *suggestions.texts[:4]):
@@ -49,11 +49,12 @@ def calls_of(qualname: str, literals: Literals, suggestions: Suggestions) -> Ite
 
 
 def reads_of(constant: str, literals: Literals, suggestions: Suggestions) -> Iterator[Program]:
-    """Reads a public constant. A version or an author is metadata, which no one wants pinned."""
+    """Reads a public constant. No one wants a version, an author or a type alias pinned."""
     home = literals.codebase.module_name(suggestions.site.path)
     first, dot, rest = constant.partition(".")
-    if not constant.rpartition(".")[2].startswith("_"):
-        owner = literals.name(getattr(importlib.import_module(home), first, None)) if dot else None
+    value = getattr(importlib.import_module(home), first, None)
+    if not constant.rpartition(".")[2].startswith("_") and type(value).__module__ != "typing":
+        owner = literals.name(value) if dot else None
         yield _program(combined(f"{{}}{dot}{rest}", owner or Code(first, (f"from {home} import {first}",))))
 
 

@@ -88,6 +88,7 @@ class _WorldMaker:
         self._module = codebase.module_name(path)
         self._sources = Sources(Path(lab.root))
         self._can_copy = self._imports(Copy(codebase, {}))
+        self._import_problem = stage.problem or "it raises an exception"
         # The first import also read the code from disk.
         started = time.process_time()
         self._prefers_copies = (
@@ -120,6 +121,8 @@ class _WorldMaker:
             swap = self._lab.swap([(edit.path, edit.start, edit.end, edit.replacement) for edit in edits])
             if swap:
                 return partial(Live, self._codebase, swap)
+        if not self._can_copy and self._module not in self._codebase.loaded():
+            return f"{self._module} cannot be imported here, since {self._import_problem}"
         if not self._can_copy:
             return f"{self._module} cannot be imported a second time in one process"
         edited = {

@@ -127,6 +127,9 @@ class Variations:
             if isinstance(last.value, str) and self._is_command_line():
                 for item in items[:3]:
                     yield 0.5, Splice(step, span(statement, item)[0], end, Code("'--help'"))
+                start = span(statement, items[0])[0]
+                for option in (text for text in self._suggestions.texts[:6] if text.startswith("-")):
+                    yield 0.5, Splice(step, start, start, Code(f"{option!r}, "))
                 commands = [text for text in self._suggestions.texts if text.isidentifier()]
                 for place, command in enumerate(commands[:6]):
                     for item in items[:2]:

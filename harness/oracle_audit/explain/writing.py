@@ -115,6 +115,7 @@ def _subject(example: Example, statements: Sequence[str], last: ast.AST) -> str:
     dotted = re.findall(r"\b([A-Z]\w+)\.\w+\(", "\n".join(statements))
     owner = next(iter([*dotted, *made]), "") if action not in imported else ""
     words = snake(f"{owner}_{action}").split("_")
+    words = [word for word in words if not re.fullmatch(r"(obj|func)\d*", word)] or words
     return "_".join(dict.fromkeys(words)) or "result"
 
 
@@ -131,7 +132,9 @@ def _aspect(claim: str) -> str:
         if mark in claim:
             return aspect
     subject = re.split(r" == | is ", claim.rpartition(" in ")[2] if claim[:1] in "'\"" else claim)[0]
-    words = re.findall(r"^(repr|str|len)\(|\.(\w+)|\['(\w+)'\]", subject.replace(RESULT, "x"))
+    words = re.findall(
+        r"^(repr|str|len)\(|\.(\w+)|\['(\w+)'\]", subject.replace(RESULT, "x").replace("excinfo.value", "x")
+    )
     return next(
         (word for word in map("".join, reversed(words)) if word not in ("join", "split", "getvalue")), ""
     )
