@@ -54,11 +54,12 @@ def test_a_trace_is_read_back_exactly(tmp_path):
     assert path.read_text() == json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True) + "\n"
 
 
-def test_traces_and_committed_rows_are_values_throughout():
+@pytest.mark.parametrize("trace", [TRACE, generate(1, "conflict")], ids=["an alert", "a blocked key"])
+def test_traces_and_committed_rows_are_values_throughout(trace):
     """Hashing fails if any part can be changed, and the simulator's checks assume that none can."""
     runs = set()
     for _ in range(2):
-        simulation = Simulation(generate(1, "conflict"))
+        simulation = Simulation(trace)
         simulation.run()
         runs.add((simulation.trace, *(partition.outbox for partition in simulation.partitions)))
     assert len(runs) == 1
