@@ -7,7 +7,7 @@ from benchmarks import by_hand
 from benchmarks.corpus import CHECKOUT, Corpus, call
 from benchmarks.hunts import Checkout
 from benchmarks.made import made_project
-from benchmarks.measurements import JOBS, Measurement
+from benchmarks.measurements import JOBS, WORKERS, Measurement
 
 
 def names() -> list[str]:
@@ -22,4 +22,7 @@ def measure(corpus: Corpus, scratch: Path, name: str, sample: int) -> Measuremen
     installed = made_project(name, files, corpus.environment("plain"), scratch)
     hunt = Checkout.make(installed, scratch).hunt(JOBS, f"--campaign={name}")
     tests = tomllib.loads(files[f"mutants/{name}.toml"].decode())["tests"]
-    return {**by_hand.against(hunt, installed.suite(*tests), scratch, sample), "exit_code": hunt.ended.code}
+    # A result for each lane takes the whole selection.
+    whole = by_hand.against(hunt, installed.suite(*tests, "--maxfail=0"), scratch, sample, at_a_time=1)
+    found = by_hand.against(hunt, installed.suite(*tests), scratch, sample)
+    return {**found, "in_turn": whole["by_hand"] * WORKERS, "exit_code": hunt.ended.code}

@@ -198,11 +198,19 @@ BY_HAND = (
 def _campaigns(results: Measurements) -> Sheet:
     rows: list[Mapping[str, Cell]] = [
         {"campaign": name + " (its gate fails)" * bool(one["exit_code"]), "mutants": one["tested"]}
-        | {"sample": one["sampled"], "plain pytest": one["by_hand"], "audit": one["seconds"]}
-        | {"speed-up": _times(one["by_hand"] / one["seconds"])}
+        | {"sample": one["sampled"], "audit": one["seconds"]}
+        | {
+            title: f"{shown(one[key])} ({_times(one[key] / one['seconds'])})"
+            for key, title in (("in_turn", "`pytest`, in turn"), ("by_hand", "`pytest -x`, in parallel"))
+        }
         for name, one in results.successful("campaigns").items()
     ]
-    return Sheet("Campaigns", f"Seconds for a cold campaign, {BY_HAND}", rows)
+    method = (
+        "Seconds for a cold campaign, and for applying each mutant and running plain pytest: the mean of a "
+        "seeded sample, times the mutants. In brackets is how many times as fast audit is. The last column "
+        f"has {WORKERS} workers and stops at the first failure, so it has no result for each lane."
+    )
+    return Sheet("Campaigns", method, rows)
 
 
 def _routes(results: Measurements) -> Sheet:
