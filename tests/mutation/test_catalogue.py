@@ -1,8 +1,13 @@
 """The contract with mutmut's catalogue and LibCST's code generator, both private."""
 
+import importlib.util
+
 import libcst as cst
+import pytest
 from mutmut.mutation.mutators import mutation_operators, mutation_type_names
 
+from oracle_audit.errors import AuditError
+from oracle_audit.mutation import catalogue
 from oracle_audit.mutation.catalogue import mutations
 from oracle_audit.mutation.tree import parse
 from oracle_audit.settings import OPERATORS
@@ -43,3 +48,9 @@ def test_each_expression_is_found_at_its_own_text():
     for node in expressions:
         assert tree.text(node) == tree.module.code_for_node(node.value)
     assert [comment.text for comment in tree.comments] == ["# a comment"]
+
+
+def test_a_missing_mutmut_is_explained(monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(AuditError, match=r"^mutmut, whose operators are used, is not installed"):
+        catalogue._catalogue.__wrapped__()

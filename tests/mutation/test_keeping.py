@@ -29,7 +29,9 @@ def test_kept_mutants_are_never_stale(project, tmp_path):
     tiny.write({"calc.py": "a = 1\n"})
     assert both(Settings(include_noise=("logging",))) == 2
     (file,) = (state / "mutants").iterdir()
-    for damage in ("", "[]", file.read_text()[:-9]):
+    both(Settings())
+    key = file.read_text().partition("\n")[0]
+    for damage in ("", *(f"{key}\n{body}" for body in ("[]", "{}", "{"))):
         file.write_text(damage)
         assert both(Settings()) == 2
 

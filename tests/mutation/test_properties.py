@@ -183,4 +183,5 @@ def test_a_diff_has_three_lines_of_context_and_a_hunk_for_each_distant_edit(proj
 
     snapshot(diff(at(16, 1, 8, new="1\nadded"), sources))
     snapshot(readable_diff(at(10), sources))
+    assert "@@ -9,1 +11,2 @@" in readable_diff(at(1, 5, 9, new="1\nadded"), sources, 0)
     assert "@@" not in diff(at(10, new="0"), sources)

@@ -61,7 +61,8 @@ def check_shape(value: Any, shape: Any, field: str = "") -> None:
     if shape is Kind:
         value = Kind(value)
     kind = shape.container if isinstance(shape, Each) else dict if isinstance(shape, dict) else shape
-    if not isinstance(value, kind):
+    fits = isinstance(value, kind)
+    if not fits:
         raise TypeError(f'"{field}" holds {value!r:.60}')
     if isinstance(shape, Each):
         for member in value.values() if kind is dict else value:
