@@ -20,7 +20,7 @@ _FOREIGN_MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git", "mutmut-
 _TEST_FOLDER = re.compile(r"(.*[_-])?tests?|tests?[_-].*|testing|testsuite|unittests?|specs?", re.IGNORECASE)
 _AUXILIARY_FOLDER = re.compile(
     r"docs?|documentation|examples?|samples?|demos?|scripts?|tools|bin|ci|benchmarks?|bench|notebooks"
-    r"|_?build|dist|vendor|third_party",
+    r"|_?build|dist|vendor|third_party|dev|devtools|maint|packaging",
     re.IGNORECASE,
 )
 _TOOLING_FILES = {

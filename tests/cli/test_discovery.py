@@ -10,7 +10,7 @@ from oracle_audit.settings import Settings
 LAYOUTS = {
     "flat": "+pkg/__init__.py +pkg/a.py +pkg/tools/b.py +pkg/tasks.py +pkg/testing/c.py +pkg/test/client.py "
     "pkg/tests/helper.py pkg/test_a.py pkg/a_test.py pkg/conftest.py setup.py noxfile.py docs/conf.py "
-    "examples/e.py scripts/s.py unit_tests/test_u.py unit_tests/helper.py",
+    "examples/e.py dev/bump.py scripts/s.py unit_tests/test_u.py unit_tests/helper.py",
     "src": {"+src/pkg/__init__.py": "", "build/lib/pkg/__init__.py": "", "tests/test_a.py": "import pkg"},
     "single file": "+calc.py test_calc.py setup.py",
     "namespace": "+src/acme/one/a.py +src/acme/two/b.py test/test_a.py test/helper.py",
