@@ -102,8 +102,11 @@ def test_hypothesis_takes_our_seed_and_settings(project):
             return drawn
 
         with_seven, with_eight = draws(hypothesis.seed(7)), draws(hypothesis.seed(8))
-        adapter = HypothesisAdapter({"seed": 7, "shared": "."})
+        adapter = HypothesisAdapter({"seed": 7, "shared": "."}, lambda: shrunk.append(1))
         adapter.adapt_if_loaded()
+        shrunk = []
+        assert hypothesis.find(strategies.integers(), lambda number: number > 50) == 51 and shrunk
+        adapter.shrink = False
         adapter.warm_up()
         assert draws() == with_seven != with_eight == draws(hypothesis.seed(8))
         strict = settings(deadline=1)

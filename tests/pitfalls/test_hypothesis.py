@@ -136,3 +136,16 @@ def test_the_projects_profile_is_kept_and_ci_raises_no_warning(project):
         """,
     }
     agree(project(files), env={"CI": "true"})
+
+
+@pytest.mark.slow
+def test_a_test_that_relies_on_shrinking(project):
+    test = """
+        from hypothesis import Phase, find, settings, strategies as st
+        from limits import is_big
+
+        def test():
+            assert find(st.integers(), is_big, settings=settings(phases=list(Phase))) == 51
+    """
+    run = agree(project({"limits.py": "def is_big(a):\n    return a > 50\n", "test_limits.py": test}))
+    assert outcomes(run, "is_big") == {"killed"} and not run.json["set_aside"]

@@ -102,6 +102,7 @@ class Suite:
         )
         self.briefing = Briefing(
             known=frozenset(profile.position),
+            shrinking=frozenset(profile.ids(profile.with_kind("shrinks") & profile.deciding)),
             writable=outside,
             writable_by_children=outside & findings.child_writes,
             confine_children=True,

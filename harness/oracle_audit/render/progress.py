@@ -9,6 +9,8 @@ from oracle_audit.engine.verdict import Verdict
 from oracle_audit.evidence.results import UNDETECTED
 from oracle_audit.render.text import duration, is_terminal, printable
 
+SECONDS_TO_TRUST_PACE = 60
+
 
 class Pace:
     """Counts verdicts, and estimates the time left."""
@@ -42,7 +44,7 @@ class Pace:
         if not ran:
             return planned if left else 0.0
         measured = self.elapsed / ran * left
-        weight = ran / (ran + left) if planned else 1.0
+        weight = max(ran / (ran + left), min(1.0, self.elapsed / SECONDS_TO_TRUST_PACE)) if planned else 1.0
         return weight * measured + (1 - weight) * planned
 
 

@@ -1,7 +1,7 @@
 """Makes Hypothesis repeatable and cheap. This is the worker's only use of its private API."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 from types import CodeType, ModuleType
 from typing import Any
@@ -14,10 +14,10 @@ DEFAULT_SEED = 0
 
 
 class HypothesisAdapter:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, site: Site, on_shrink: Callable[[], None]) -> None:
+        self._site, self._on_shrink = site, on_shrink
         self.adapted = False
-        self.shrink = False
+        self.shrink = True
         self._local_modules: set[int] = set()
 
     def adapt_if_loaded(self) -> None:
@@ -26,6 +26,7 @@ class HypothesisAdapter:
             self.adapted = True
             self._override_settings()
             self._fix_seed()
+            self._watch_shrinking()
 
     def _override_settings(self) -> None:
         """On the class, so that it holds for state machines and for `@given` inside a test too."""
@@ -64,6 +65,17 @@ class HypothesisAdapter:
             return Random(DEFAULT_SEED if seed is None else seed)
 
         core.get_random_for_wrapped_test = seeded
+
+    def _watch_shrinking(self) -> None:
+        """A passing test that shrinks, as with `find`, relies on the result."""
+        shrinker: Any = sys.modules["hypothesis.internal.conjecture.shrinker"].Shrinker
+        shrink = shrinker.shrink
+
+        def watched(instance: Any) -> Any:
+            self._on_shrink()
+            return shrink(instance)
+
+        shrinker.shrink = watched
 
     def forget_constants(self, swaps: Sequence[Swap]) -> None:
         """Draws use literals from the source on disk, so plain pytest would see the mutant's."""

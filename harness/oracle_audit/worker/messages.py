@@ -57,6 +57,8 @@ class Briefing(TypedDict):
     """What the baseline showed."""
 
     known: frozenset[str]
+    shrinking: frozenset[str]
+    """The tests that need Hypothesis to shrink."""
     writable: frozenset[str]
     """Paths outside the workspace that the baseline wrote."""
     writable_by_children: frozenset[str]

@@ -64,6 +64,8 @@ class Runner:
     def run_one(self, name: str, item: pytest.Item, following: pytest.Item | None) -> bool:
         self._test, self._failed, self._skipped = name, False, False
         self._hypothesis.adapt_if_loaded()
+        briefing, is_replay = self._instruments.briefing, "arguments" in self._instruments.order
+        self._hypothesis.shrink = is_replay or briefing is None or name in briefing["shrinking"]
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except (KeyboardInterrupt, pytest.exit.Exception) as error:

@@ -47,7 +47,9 @@ class Session:
     def __init__(self, server: "Server") -> None:
         self._server, self._instruments = server, server.instruments
         self._site, self._emit = server.instruments.site, server.instruments.log.emit
-        self._hypothesis = HypothesisAdapter(self._site)
+        self._hypothesis = HypothesisAdapter(
+            self._site, partial(self._instruments.footprint.note, "shrinks", True)
+        )
         self._runner = Runner(self._instruments, self._hypothesis)
         self._watch: StateWatch | None = None
         self._functions: LiveFunctions | None = None
@@ -60,7 +62,6 @@ class Session:
         order = self._server.order or {}
         arguments = order.get("arguments", self._site["arguments"])
         self._runner.lean = not order.get("fresh")
-        self._hypothesis.shrink = "arguments" in order
         sys.argv[:] = [path.join(path.dirname(pytest.__file__), "__main__.py"), *arguments]
         footprint, register = self._instruments.footprint, self._instruments.tracer.register
 
