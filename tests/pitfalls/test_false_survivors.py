@@ -409,3 +409,30 @@ def test_a_doctest_reads_what_an_earlier_test_left(project):
         "test_b.txt": ">>> import state\n>>> set(state.kept) <= {5}\nTrue\n",
     }
     agree(project(files))
+
+
+@pytest.mark.slow
+def test_a_locale_that_an_earlier_test_leaves(project):
+    source = """
+        import locale
+
+        def switch(wanted):
+            if wanted == 1:
+                locale.setlocale(locale.LC_TIME, "C.UTF-8")
+
+        def total(a, b):
+            return a + b
+    """
+    tests = """
+        import locale, state
+
+        def test_a():
+            state.switch(1)
+
+        def test_b():
+            assert locale.setlocale(locale.LC_TIME) != "C"
+
+        def test_c():
+            assert state.total(2, 3) == 5 or locale.setlocale(locale.LC_TIME) != "C"
+    """
+    assert outcomes(agree(project({"state.py": source, "test_state.py": tests})), "total") == {"survived"}

@@ -101,7 +101,8 @@ class Survey:
         )
         self._collection.seconds = time.monotonic() - started
         # A file that is opened now is written later without an event.
-        self.findings.writes_unseen = bool(self._collection.noted("write"))
+        written = (worker.locate(name) for name in self._collection.noted("write"))
+        self.findings.writes_unseen = any(path.is_file() for path in written)
         self.findings.libraries = described["libraries"]
         self.findings.early_imports = described["early_imports"]
         self.findings.judges_at_exit = described["judges_at_exit"]
@@ -251,7 +252,7 @@ class Survey:
             records.append(record)
         self.findings = Findings(**saved["findings"])
         gone = [known[test][0] for test in known.keys() - self._places.keys()]
-        if any(record.leaks or record.noted("load") for record in gone):
+        if any(record.leaks or _leaves_state(record) for record in gone):
             return None
         return self._rerun(records, stale) if stale else records
 
@@ -265,6 +266,8 @@ class Survey:
             fresh = self._records(self._try(self.findings.mode, tests, trace=True))
             was_red = {record.id for record in records if record.failure}
             if fresh.keys() != set(tests) or _failing(fresh) - was_red:
+                return None
+            if any(_locale_set_by(each) != _locale_set_by(fresh.get(each.id, each)) for each in records):
                 return None
             done = stale
             stale |= self._profile(records).with_followers(stale)
@@ -327,7 +330,12 @@ def _timed_out(trials: list[Trial], test: str) -> bool:
 
 
 def _leaves_state(record: Record) -> bool:
-    return bool(record.noted("load")) or any(not label.startswith("=") for label in record.leaks)
+    has_leaks = any(not label.startswith("=") for label in record.leaks)
+    return has_leaks or bool(_locale_set_by(record) or record.noted("load"))
+
+
+def _locale_set_by(record: Record) -> str:
+    return next((after for before, after in record.noted("locales") if before != after), "")
 
 
 def _report_failed_start(trial: Trial) -> NoReturn:

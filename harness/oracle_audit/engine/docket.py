@@ -98,7 +98,8 @@ class Docket:
                 known.append(verdict)
         batches = [batch for cases in groups.values() for batch in self._split(cases)]
         for batch in sorted(batches, key=self._length, reverse=True):
-            self.pool.add(Work(batch[0].route.stage, partial(self._judge_group, batch, deadline)))
+            is_urgent = batch[0].route != WARM and self._length(batch)[0]
+            self.pool.add(Work(batch[0].route.stage, partial(self._judge_group, batch, deadline), is_urgent))
         try:
             yield from known
             yield from self.pool.results(deadline)
@@ -125,9 +126,8 @@ class Docket:
             verdict = self._judge(case, hints, worker)
             case.seconds += time.monotonic() - started
             if verdict is None:
-                self.pool.add(
-                    Work(case.route.stage, partial(self._judge_group, [case], deadline)), first=True
-                )
+                again = Work(case.route.stage, partial(self._judge_group, [case], deadline), case.is_patient)
+                self.pool.add(again, first=True)
                 continue
             if verdict.killed_by and verdict.outcome is not Outcome.TIMEOUT:
                 hints.learn(case.plan, verdict.killed_by)

@@ -22,6 +22,8 @@ class Work:
     stage: Stage
     """Workers prefer work for the server that they have."""
     do: Callable[[Worker], None]
+    is_urgent: bool = False
+    """Its stage is served before the others."""
 
 
 class Pool:
@@ -101,10 +103,12 @@ class Pool:
                 self._changed.wait()
             self._busy.add(worker.number)
             name = _name(worker.stage) if worker.stage else ""
-            if name not in self._queues:
+            urgent = [each for each, queue in self._queues.items() if queue[0].is_urgent]
+            if name not in (urgent or self._queues):
                 served = {_name(stage) for number in self._busy if (stage := self.workers[number].stage)}
                 name = max(
-                    self._queues, key=lambda name: len(self._queues[name]) / (2 if name in served else 1)
+                    urgent or self._queues,
+                    key=lambda name: len(self._queues[name]) / (2 if name in served else 1),
                 )
             work = self._queues[name].popleft()
             if not self._queues[name]:

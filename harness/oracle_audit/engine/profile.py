@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache, cached_property, reduce
 from operator import or_
+from typing import Any
 
 from oracle_audit.engine.outline import Outlines, Reach, bits
 from oracle_audit.engine.verdict import Fact
@@ -58,7 +59,7 @@ class Record:
     failure: str = ""
     facts: tuple[Fact, ...] = ()
 
-    def noted(self, kind: str) -> list[str]:
+    def noted(self, kind: str) -> list[Any]:
         return [value for each, value in self.notes if each == kind]
 
     @property

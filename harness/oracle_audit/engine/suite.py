@@ -102,6 +102,7 @@ class Suite:
         )
         self.briefing = Briefing(
             known=frozenset(profile.position),
+            locales={record.id: pair for record in profile.records for pair in record.noted("locales")},
             shrinking=frozenset(profile.ids(profile.with_kind("shrinks") & profile.deciding)),
             writable=outside,
             writable_by_children=outside & findings.child_writes,

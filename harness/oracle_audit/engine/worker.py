@@ -105,6 +105,10 @@ class Worker:
             return str(self.workspace.root)
         return text.replace(f"{home}/", f"{self.workspace.root}/")
 
+    def locate(self, name: str) -> Path:
+        """The file that a note names."""
+        return self.folder / name[2:] if name.startswith("~/") else self.workspace.root / name
+
     def to_real(self, text: str) -> str:
         return text.replace(str(self.workspace.root), str(self._setting.project.home))
 

@@ -57,6 +57,8 @@ class Briefing(TypedDict):
     """What the baseline showed."""
 
     known: frozenset[str]
+    locales: dict[str, tuple[str, str]]
+    """The locale before and after each test, unless both were the first one."""
     shrinking: frozenset[str]
     """The tests that need Hypothesis to shrink."""
     writable: frozenset[str]

@@ -11,6 +11,7 @@ import pytest
 
 from oracle_audit.worker import processes, pytest_internals
 from oracle_audit.worker.instruments import Instruments
+from oracle_audit.worker.locales import current_locale
 from oracle_audit.worker.messages import PROCESS_KINDS, Note
 from oracle_audit.worker.reach import Lines, merge
 from oracle_audit.worker.state import StateWatch, is_immutable
@@ -43,11 +44,12 @@ class Recorder:
         self._test = ""
         self._setup_seconds = 0.0
         self._has_started_programs = False
+        self._first_locale = current_locale()
         self._take()
 
     def begin(self, test: str) -> None:
         self._test, self._lines, self._notes, self._used, self._setup_seconds = test, {}, set(), [], 0.0
-        self._random_state, self._waits = _random_state(), _waits()
+        self._random_state, self._waits, self._locale = _random_state(), _waits(), current_locale()
 
     def _take(self) -> tuple[Lines, set[Note]]:
         lines, notes = self._instruments.tracer.take_lines(), self._instruments.footprint.take()
@@ -104,6 +106,8 @@ class Recorder:
         if _random_state() != self._random_state and "pytest_randomly" not in sys.modules:
             self._notes.add(("uses", "chance"))
             shares.append("random")
+        if (locales := (self._locale, current_locale())) != (self._first_locale, self._first_locale):
+            self._notes.add(("locales", locales))
         return {
             "waited": _waits() > self._waits,
             "lines": self._lines,

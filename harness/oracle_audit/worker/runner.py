@@ -9,8 +9,9 @@ import pytest
 from oracle_audit.worker import failures, pytest_internals, pytest_protocol
 from oracle_audit.worker.hypothesis_internals import HypothesisAdapter, forget_failing_examples
 from oracle_audit.worker.instruments import Instruments
+from oracle_audit.worker.locales import Locales, current_locale
 from oracle_audit.worker.recorder import Recorder
-from oracle_audit.worker.state import Leaks, StateWatch
+from oracle_audit.worker.state import EVERYTHING, Leaks, StateWatch
 from oracle_audit.worker.unpatched import cpu_clock, wall_clock
 
 KIT_JOURNAL = "oracle_audit.kit.journal"
@@ -38,13 +39,18 @@ class Runner:
         """Whether they all passed."""
         emit, passed = self._instruments.log.emit, True
         unchecked: list[str] = []
+        briefing = self._instruments.briefing
+        locales = Locales(briefing["locales"] if briefing and self.lean else {})
         for position, (name, item) in enumerate(tests, start=1):
             following = tests[position][1] if position < len(tests) else None
             started, cpu_started = wall_clock(), cpu_clock()
             emit("test", name, cpu_started)
             if recorder:
                 recorder.begin(name)
+            locales.before(name)
             passed &= self.run_one(name, item, following)
+            if locales.after(name) and not recorder:
+                self.leaks.append(([name], {EVERYTHING: hash(current_locale())}))
             if facts := _drain_journal():
                 emit("facts", facts)
             if recorder:

@@ -6,13 +6,12 @@ identity, what each container holds. A change is reported as labels that say who
     name             code that mentions this global, attribute or fixture
     name@A B         an attribute of test class A: its tests, those of its subclass B, and code naming them
     path::function   code in this function (its closure or defaults changed); `path::` is the whole file
-    *                anything (the working directory, the environment, the locale)
+    *                anything (the working directory, the environment, logging levels)
 
 A label that starts with `=` is a `functools` cache, whose content no correct test depends on.
 """
 
 import gc
-import locale
 import random
 import sys
 import types
@@ -319,9 +318,6 @@ def combine(leaks: Leaks, more: Leaks) -> None:
         leaks[label] = None if digest is None or before is None else before + digest
 
 
-_set_locale = locale.setlocale
-
-
 def _logging_state(logging: Any) -> object:
     manager = logging.root.manager
     levels = [
@@ -336,7 +332,6 @@ def _process_state() -> tuple[object, ...]:
         _try(lambda _: os.getcwd(), None),
         dict(vars(environ)["_data"]),
         list(sys.path),
-        _set_locale(locale.LC_ALL),
         sys.getrecursionlimit(),
         logging and _try(_logging_state, logging),
         decimal and _try(lambda module: (module.getcontext().prec, module.getcontext().rounding), decimal),
