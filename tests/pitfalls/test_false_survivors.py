@@ -436,3 +436,43 @@ def test_a_locale_that_an_earlier_test_leaves(project):
             assert state.total(2, 3) == 5 or locale.setlocale(locale.LC_TIME) != "C"
     """
     assert outcomes(agree(project({"state.py": source, "test_state.py": tests})), "total") == {"survived"}
+
+
+@pytest.mark.slow
+def test_an_edit_that_runs_at_import_needs_every_test_only_if_it_matters_there(project):
+    source = """
+        import calendar
+
+        def pick(size, é="é"):
+            return int("1") if size > 100 else int("2") if é and size >= 3 else (lambda: size + 1)
+
+        def guarded(size):
+            try:
+                return size - 1 < 9
+            except TypeError:
+                return False
+
+        def choose(day):
+            calendar.setfirstweekday(day + 2 if day < 4 else 0)
+
+        SMALL, LATER, IS_LOW = pick(5), pick(0), guarded(5)
+        choose(1)
+    """
+    tests = """
+        import calendar, sizes
+
+        def test_made_at_import():
+            assert (sizes.SMALL, sizes.LATER(), sizes.IS_LOW, calendar.firstweekday()) == (2, 1, True, 3)
+
+        def test_called():
+            assert sizes.pick(101) == 1
+
+    """
+    padding = "".join(f"def test_{n}(): pass\n" for n in range(50))
+    tiny = project({"sizes.py": source, "test_sizes.py": tests, "test_padding.py": padding})
+    run = agree(tiny)
+    (boundary,) = [mutant for mutant in run.mutants if "size >= 100" in mutant["diff"]]
+    assert (boundary["outcome"], boundary["route"]) == ("survived", "import") and boundary["tests_run"] < 52
+    assert all(mutant["cached"] for mutant in tiny.mutate().mutants if mutant["route"])
+    tiny.write({"test_more.py": "import sizes\ndef test():\n    assert sizes.pick(100) == 2\n"})
+    assert [each["outcome"] for each in tiny.mutate().mutants if each["id"] == boundary["id"]] == ["killed"]

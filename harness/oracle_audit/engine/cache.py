@@ -16,8 +16,9 @@ from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 class Remembered:
     verdict: Verdict
     passed: Tests
-    """For a survivor, the tests that are known to pass. Others may have been added since."""
+    """The killer; or for a survivor, the tests that are known to pass. Others may have been added since."""
     rests_on: frozenset[Dependency]
+    collects_as_usual: bool
 
 
 class VerdictCache:
@@ -49,11 +50,10 @@ class VerdictCache:
             is_valid = not verdict.outcome.detected or (all_unchanged and not tests & ~self._profile.deciding)
         if not verdict.outcome.detected:
             verdict = replace(verdict, outcome=plan.outcome_if_passed)
-        return Remembered(verdict, tests, rests_on) if is_valid else None
+        return Remembered(verdict, tests, rests_on, saved["collects_as_usual"]) if is_valid else None
 
-    def put(self, plan: Plan, verdict: Verdict, tests: Tests, rests_on: set[Dependency]) -> None:
-        """`tests` are those that the verdict needs: the killer, or all that passed."""
-        records = self._profile.records
+    def put(self, plan: Plan, found: Remembered) -> None:
+        records, verdict, tests = self._profile.records, found.verdict, found.passed
         entries: dict[str, Any] = {}
         results = [(result.test, result.outcome.value, *astuple(result)[2:]) for result in verdict.results]
         summary = (
@@ -66,7 +66,8 @@ class VerdictCache:
         )
         entries[plan.key] = {
             "verdict": summary,
-            "rests_on": self._share(sorted(rests_on), entries),
+            "rests_on": self._share(sorted(found.rests_on), entries),
+            "collects_as_usual": found.collects_as_usual,
             "tests": self._share([(records[index].id, records[index].own) for index in bits(tests)], entries),
         }
         self._store.put(self._generation, entries)

@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,8 +18,10 @@ from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.pool import Pool, Work
 from oracle_audit.engine.profile import Mode
 from oracle_audit.engine.suite import FROM_START, WARM, Change, Reroute, Route, Suite
+from oracle_audit.engine.tripwire import tripwire_for
 from oracle_audit.engine.verdict import Outcome, Verdict
 from oracle_audit.engine.worker import Worker, WorkerLost
+from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.source import Sources
 
 GROUP_SIZE = 24
@@ -54,7 +57,9 @@ class Docket:
         if not (plan.tests or plan.at_import or plan.job.must_run):
             return Verdict(plan.mutant.id, plan.outcome_if_passed)
         found = self.remembered(plan)
-        if found and (found.verdict.outcome.detected or not plan.tests & ~found.passed):
+        apart = plan.tests_apart_from_import
+        needed = apart if found and found.collects_as_usual and apart is not None else plan.tests
+        if found and (found.verdict.outcome.detected or not needed & ~found.passed):
             self.touched.update(name for kind, name, _ in found.rests_on if kind in ("read", "frame"))
             return replace(found.verdict, mutant=plan.mutant.id)
         return None
@@ -164,12 +169,18 @@ class Docket:
                 raise NoVerdict(f"{path} changed as the run began")
         files = self.sources.mutated(mutant)
         if case.route != WARM:
-            return Change(files)
+            return Change(files, tripwire=partial(self._tripwire, mutant))
         # A module that collection did not load is read from the workspace when a test imports it.
         swaps = swaps_for([edit for edit in mutant.edits if ("load", edit.path) in loaded], self.outlines)
         if swaps is None:
             raise Reroute(Route("import", tuple(case.plan.paths)))
         return Change(files, swaps)
+
+    def _tripwire(self, mutant: Mutant) -> Mapping[str, bytes] | None:
+        with suppress(SyntaxError, ValueError, RecursionError):  # Or not in the file's encoding.
+            if edit := tripwire_for(mutant.edits[0], self.outlines[mutant.path]):
+                return self.sources.mutated(replace(mutant, edits=(edit,)))
+        return None
 
     def _remember(self, case: Case, verdict: Verdict) -> None:
         plan, profile, dependencies = case.plan, self.suite.profile, self.dependencies
@@ -186,4 +197,4 @@ class Docket:
             )
         self.touched.update(name for kind, name, _ in rests_on if kind in ("read", "frame"))
         self._remembered.pop(plan.key, None)
-        self.cache.put(plan, verdict, tests, rests_on)
+        self.cache.put(plan, Remembered(verdict, tests, frozenset(rests_on), case.collects_as_usual))

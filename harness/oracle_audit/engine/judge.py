@@ -60,6 +60,7 @@ class Case:
     failed: Counter[str] = field(default_factory=Counter)
     is_patient: bool = False
     needs_whole_suite: bool = False
+    collects_as_usual: bool = False
     seconds: float = 0.0
     tests_run: int = 0
     passed: Tests = 0
@@ -156,12 +157,15 @@ class Judge:
     def _search(self) -> TestResult | None:
         case, plan = self._case, self._plan
         tests = plan.tests & self._suite.trusted
-        wanted = tests & ~case.known_to_pass
-        case.passed = tests
         if case.needs_whole_suite:
             return self._ask_whole_suite()
-        if plan.at_import and wanted == tests:
-            return self._probe_file(tests) or self._ask_whole_suite()
+        if plan.at_import and not case.known_to_pass and (failure := self._probe_file(tests)):
+            return failure
+        if plan.tests_apart_from_import is not None and self._collects_as_usual():
+            tests &= plan.tests_apart_from_import
+        elif plan.at_import and not case.known_to_pass:
+            return self._ask_whole_suite()
+        wanted, case.passed = tests & ~case.known_to_pass, tests
         is_in_order = False
         while wanted:
             failure, run, trial = self._hunt(wanted, is_in_order)
@@ -177,6 +181,13 @@ class Judge:
             wanted, is_in_order = felt | (wanted if is_in_order else 0), True
             case.passed |= felt
         return None
+
+    def _collects_as_usual(self) -> bool:
+        case = self._case
+        case.collects_as_usual = case.collects_as_usual or self._suite.collects_as_usual(
+            self._worker, case.route, self._change
+        )
+        return case.collects_as_usual
 
     def _hunt(self, wanted: Tests, is_in_order: bool) -> tuple[TestResult | None, Run, Trial]:
         """Runs until a test fails. One that seems to hang is put off, in case another fails at once."""

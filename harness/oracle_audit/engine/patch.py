@@ -35,7 +35,7 @@ def _swap(outline: Outline, unit: Unit, edits: list[Edit]) -> Swap | None:
     old = functions.get((unit.name, unit.first))
     if old is None:
         return None
-    mutated = _alone(outline, unit, edits)
+    mutated = function_alone(outline, unit, edits)
     try:
         with COMPILER_LOCK, warnings.catch_warnings(action="error"):
             flags = module.co_flags & __future__.annotations.compiler_flag
@@ -49,7 +49,7 @@ def _swap(outline: Outline, unit: Unit, edits: list[Edit]) -> Swap | None:
         return None
     defaults: dict[int | str, Any] | None = {}
     if any(edit.line <= unit.body for edit in edits) and _may_edit_header(outline, unit, edits):
-        defaults = _changed_defaults(_alone(outline, unit, []), mutated)
+        defaults = _changed_defaults(function_alone(outline, unit, []), mutated)
     return None if defaults is None else Swap(path=outline.path, old=old, new=outer[0], defaults=defaults)
 
 
@@ -64,7 +64,7 @@ def compiled(outline: Outline) -> tuple[CodeType, dict[tuple[str, int], CodeType
     return module, {(code.co_qualname, code.co_firstlineno): code for code in nested(module)}
 
 
-def _alone(outline: Outline, unit: Unit, edits: list[Edit]) -> str:
+def function_alone(outline: Outline, unit: Unit, edits: list[Edit]) -> str:
     """The function on its own lines, under headers that keep its qualified name and private names."""
     start = outline.starts[unit.first - 1]
     text = outline.text[start : outline.starts[unit.last]]
@@ -77,7 +77,7 @@ def _alone(outline: Outline, unit: Unit, edits: list[Edit]) -> str:
 
 
 def _changed_defaults(original: str, mutated: str) -> dict[int | str, Any] | None:
-    before, after = _function(original), _function(mutated)
+    before, after = parsed(original), parsed(mutated)
     old, new = _take_defaults(before), _take_defaults(after)
     if old.keys() != new.keys() or _header(before) != _header(after):
         return None
@@ -90,7 +90,7 @@ def _changed_defaults(original: str, mutated: str) -> dict[int | str, Any] | Non
         return None
 
 
-def _function(text: str) -> Function:
+def parsed(text: str) -> Function:
     with COMPILER_LOCK, warnings.catch_warnings(action="ignore"):
         return next(node for node in ast.walk(ast.parse(text)) if isinstance(node, Function))
 

@@ -29,6 +29,8 @@ class Plan:
     at_import: bool
     is_reached: bool
     unit: str
+    tests_apart_from_import: Tests | None = None
+    """For an edit in a function that runs at import: enough, if it makes no difference there."""
 
     @property
     def mutant(self) -> Mutant:
@@ -81,16 +83,18 @@ class Planner:
         blind = profile.with_kind("blind")
         at_import = runs_at_import or seen_at_import or bool(profile.collection.noted("blind"))
         is_whole = at_import or (self._needs_whole_suite and running)
-        tests = profile.all if is_whole else self._spread(running) | looking | blind
+        own_tests = (self._spread(running) | looking | blind) & profile.deciding
+        tests = profile.deciding if is_whole else own_tests
         # A file that was never seen to run may have run out of sight, or as a copy.
         is_unseen = profile.files.isdisjoint(edit.path for edit in edits)
         unseen = blind | looking & profile.with_kind("load-foreign") if is_unseen else 0
         is_reached = runs_at_import or bool((running | unseen) & profile.deciding)
         unit = self._outlines[edits[0].path].unit_at(edits[0].line)
         key = digest([self._anchor(edit) for edit in edits], job.must_run, job.exhaustive)
-        return Plan(
-            job, key, tests & profile.deciding, likely, at_import, is_reached, unit.name if unit else ""
-        )
+        in_body = len(edits) == 1 and unit is not None and edits[0].line >= unit.body
+        only_runs = runs_at_import and not (seen_at_import or self._needs_whole_suite)
+        apart = own_tests if in_body and only_runs else None
+        return Plan(job, key, tests, likely, at_import, is_reached, unit.name if unit else "", apart)
 
     def _anchor(self, edit: Edit) -> tuple[object, ...]:
         outline = self._outlines[edit.path]

@@ -35,6 +35,7 @@ class Trial:
     called: set[tuple[str, str]] | None = None
     """None if the process did not live to say."""
     cannot_swap: bool = False
+    tripped: bool = False
     fault: str = ""
     exit_status: int | None = None
     hung: bool = False
@@ -104,6 +105,8 @@ class Trial:
                 self.summary = tuple(summary)
             case ("cannot-swap",):
                 self.cannot_swap = True
+            case ("tripped",):
+                self.tripped = True
             case ("fault", text):
                 self.fault = text
             case ("exit", status):

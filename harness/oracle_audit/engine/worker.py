@@ -288,6 +288,9 @@ class Worker:
 
     def close(self) -> None:
         self._kill_descendants(spared=[])
+        with suppress(OSError, subprocess.TimeoutExpired):
+            self._to_keeper.send(b"q")
+            self._keeper.wait(POLL_SECONDS)
         self._keeper.kill()
         self._keeper.wait()
         for connection in (self._channel, self._to_keeper):

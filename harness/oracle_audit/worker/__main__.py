@@ -47,8 +47,11 @@ def _keep(site: Site) -> tuple[Stage, int]:  # noqa: RET503 (os._exit does not r
     processes.adopt_orphans(site["without"])
     engine = socket.socket(fileno=os.dup(0))
     with engine, suppress(EOFError, ConnectionError):
-        while descriptors := socket.recv_fds(engine, 1, 1)[1]:
-            channel = move_high(descriptors[0])
+        while (received := socket.recv_fds(engine, 1, 1))[0]:
+            if not received[1]:  # The engine has killed the rest, and cleans up by itself.
+                processes.reap()
+                os._exit(0)
+            channel = move_high(received[1][0])
             stage = receive(channel)
             processes.reap()
             if os.fork() == 0:

@@ -5,6 +5,7 @@ import sys
 import warnings
 from typing import Any, cast
 
+from oracle_audit.worker import tripwire
 from oracle_audit.worker.events import EventLog
 from oracle_audit.worker.footprint import Footprint
 from oracle_audit.worker.guard import Guard
@@ -39,6 +40,8 @@ class Instruments:
         self.order, self._handed_over = order, False
         self.guard.briefing = None if order.get("unguarded") else self.briefing
         self.trace(order.get("trace", False))
+        if order.get("tripwire"):
+            tripwire.install(self.log)
 
     def trace(self, on: bool) -> None:
         self.tracer.trace(on)

@@ -98,6 +98,7 @@ class Order(TypedDict, total=False):
     """In them, collect only these classes and functions."""
     mutated: list[str]
     swaps: list[Swap]
+    tripwire: bool
     trace: bool
     unguarded: bool
     """For the baseline, which shows what the guard has to allow."""
