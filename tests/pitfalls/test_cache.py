@@ -252,3 +252,14 @@ def test_after_any_edits_warm_equals_cold(project, seed, edits):
         choice[slot] = rng.choice([option for option in SLOTS[slot] if option != choice[slot]])
         cold = lay_out(project({}, f"cold{step}"), choice)
         assert detection(lay_out(warm, choice)) == detection(cold), f"After changing {slot}: {choice}"
+
+
+@pytest.mark.slow
+def test_a_test_added_to_a_class_that_another_file_inherits(project):
+    base = "import calc\nclass TestBase:\n    def test_add(self):\n        assert calc.add(2, 3) == 5\n"
+    child = "import calc, test_base\nclass TestChild(test_base.TestBase):\n    def test_loose(self):\n        calc.loose(2, 3)\n"
+    tiny = project({"calc.py": CALC, "test_base.py": base, "test_child.py": child})
+    assert outcomes(tiny.mutate(), "loose") == {"survived"}
+    strict = "    def test_strict(self):\n        assert calc.loose(2, 3) == 6\n"
+    added = tiny.write({"test_base.py": base + strict}).mutate()
+    assert (rerun(added), outcomes(added, "loose")) == ({"loose"}, {"killed"})

@@ -106,16 +106,17 @@ class Dependencies:
         """A key for all that every test rests on."""
         outlines = list(filter(None, map(self._outlines.get, collection.noted("load"))))
         imported = set().union(*(outline.imported for outline in outlines))
-        self.test_files = {
-            path for path in test_files if TEST_FILE_NAME.search(path) and Path(path).stem not in imported
-        }
+        self.test_files = set(filter(TEST_FILE_NAME.search, test_files))
         common = {
             each
             for each in self.of_record(collection)
             if each[0] != "frame" or each[1] not in self.test_files
         }
+        # The imports and classes of a test file bear on other tests only if it is imported.
         statements = [
-            outline.frame(with_declarations=False) for outline in outlines if outline.path in self.test_files
+            outline.frame(with_declarations=Path(outline.path).stem in imported)
+            for outline in outlines
+            if outline.path in self.test_files
         ]
         return digest(
             sorted(common),
