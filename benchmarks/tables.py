@@ -91,7 +91,9 @@ def _rates(results: Measurements) -> Sheet:
 def _floor(results: Measurements) -> Sheet:
     method = (
         "The floor is start-up, each survivor's tests and one test for each detected mutant, at the "
-        "baseline's times, divided by the workers. Tests that sleep can beat it, since they share a core."
+        "baseline's times, divided by the workers. A survivor that runs at import is charged the whole "
+        "suite. The baseline's times include tracing and first-use costs, so the floor errs high. "
+        "Tests that sleep can beat it, since they share a core."
     )
     rows: list[Mapping[str, Cell]] = [
         {"project": _marked(name, one), "seconds": one["seconds"], "floor": one["floor"]}
