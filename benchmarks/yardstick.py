@@ -75,8 +75,12 @@ class Yardstick:
             "TMPDIR": str(self._run / "tmp"),
             "GIT_CEILING_DIRECTORIES": str(self._run),
         }
-        self._command = [str(suite.python), "-m", "pytest", "-x", "-q", "-rfE", "--tb=line"]
-        self._command += [*self._neutral_options(scratch), *suite.pytest_args]
+        self._command = [str(suite.python), "-m", "pytest", *suite.pytest_args]
+        # Not on the command line, which a mutant may parse as its own.
+        options = ["-x", "-q", "-rfE", "--tb=line", *self._neutral_options(scratch)]
+        self._environment["PYTEST_ADDOPTS"] = " ".join(
+            [*options, self._environment.get("PYTEST_ADDOPTS", "")]
+        )
 
         self._copy()
         unmutated = processes.run(self._command, self._cwd, self._environment)
