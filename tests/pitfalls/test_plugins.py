@@ -1,15 +1,11 @@
 """Other pytest plugins work as the project has them set up."""
 
-import glob
-import os
 import select
-import shutil
 import socket
-import subprocess
-import tempfile
 
 import pytest
 
+from benchmarks import postgres
 from tests.pitfalls.helpers import CALC, TEST_CALC, agree, detection, outcomes
 
 NOT_SHUFFLED = "-p no:randomly"
@@ -125,32 +121,9 @@ def test_async_tests_are_awaited(project, with_plugins):
 
 
 @pytest.fixture
-def postgres(port):
-    """A PostgreSQL server of the test's own, on loopback. Returns a function that runs a query."""
-    programs = os.pathsep.join([os.environ["PATH"], *glob.glob("/usr/lib/postgresql/*/bin")])
-    if not (initdb := shutil.which("initdb", path=programs)):
-        pytest.skip("needs PostgreSQL: apt-get install postgresql")
-    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    # Not under tmp_path, which only its owner may enter.
-    with tempfile.TemporaryDirectory() as folder:
-
-        def call(program, *arguments):
-            command = [os.path.join(os.path.dirname(os.path.realpath(initdb)), program), *arguments]
-            return subprocess.run(
-                command, user=user, cwd=folder, check=True, capture_output=True, text=True
-            ).stdout
-
-        if user:
-            shutil.chown(folder, user)
-        call("initdb", "-D", "data", "-U", "shop", "--auth=trust", "--no-sync")
-        options = f"-p {port} -h 127.0.0.1 -k '' -F"
-        call("pg_ctl", "-D", "data", "-l", "log", "-o", options, "start")
-        try:
-            yield lambda query: call(
-                "psql", "-At", "-c", query, f"postgresql://shop@127.0.0.1:{port}/postgres"
-            )
-        finally:
-            call("pg_ctl", "-D", "data", "-m", "immediate", "stop")
+def postgres_port():
+    with postgres.server() as port:
+        yield port
 
 
 def django_project(database, migrations_log):
@@ -202,13 +175,13 @@ def django_project(database, migrations_log):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["sqlite-memory", "sqlite-file", "postgresql"])
-def test_django(project, with_plugins, request, tmp_path, port, engine):
+def test_django(project, with_plugins, request, tmp_path, engine):
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.sqlite"}
     if engine == "sqlite-file":
         database["TEST"] = {"NAME": str(tmp_path / "test.sqlite")}
     if engine == "postgresql":
-        query = request.getfixturevalue("postgres")
-        database = {"ENGINE": "django.db.backends.postgresql", "NAME": "shop", "USER": "shop"}
+        port = request.getfixturevalue("postgres_port")
+        database = {"ENGINE": "django.db.backends.postgresql", "NAME": "shop", "USER": postgres.USER}
         database |= {"HOST": "127.0.0.1", "PORT": port}
     with socket.socket(type=socket.SOCK_DGRAM) as log:
         log.bind(("127.0.0.1", 0))
@@ -217,7 +190,11 @@ def test_django(project, with_plugins, request, tmp_path, port, engine):
         assert outcomes(run, "lives") == {"crashed"}
         if engine != "postgresql":
             return
-        assert query("select datname from pg_database where datname like 'test_shop_%'") == ""
+        left = "select datname from pg_database where datname like 'test_shop_%'"
+        listed = tiny.run(
+            "psql", "-At", "-c", left, f"postgresql://{postgres.USER}@127.0.0.1:{port}/postgres"
+        )
+        assert (listed.code, listed.output) == (0, "")
 
         received(log)
         again = tiny.mutate("shop/logic.py", "--jobs", "2", "--no-cache")
