@@ -30,7 +30,7 @@ class Store:
         for _ in range(2):  # A damaged file is removed, and then a new one is made.
             with self._attempt():
                 database = sqlite3.connect(
-                    path, WAIT_FOR_OTHER_RUN_SECONDS, isolation_level=None, check_same_thread=False
+                    path, timeout=WAIT_FOR_OTHER_RUN_SECONDS, isolation_level=None, check_same_thread=False
                 )
                 database.executescript(SCHEMA)
                 self._database = database
