@@ -88,7 +88,8 @@ class Yardstick:
             raise YardstickError(f"The tests of {suite.pristine} fail with no mutant:\n{unmutated.output}")
         self._limit = HANG_FACTOR * unmutated.usage.spent + hang_seconds
         # Bytecode names its source file, so it is made at the path where it will be used.
-        for folder in self._root.rglob("__pycache__"):
+        # Hypothesis's Unicode tables depend on Python alone, and take seconds to make.
+        for folder in (*self._root.rglob("__pycache__"), *self._root.rglob(".hypothesis/unicode_data")):
             shutil.copytree(folder, self._template / folder.relative_to(self._root))
 
     def judge(self, diff: str, patience: float = 1) -> Reading:
