@@ -129,8 +129,13 @@ BRIEF_PLUGIN = """
             brief.append(item.name)
             return True
 
+    def pytest_configure(config):
+        if config.getoption("verbose"):
+            pytest_internals.start_quickly()
+
     def pytest_collection_finish(session):
         if session.config.getoption("verbose"):
+            pytest_internals.remember_packages(session.items)
             pytest_internals.skip_rendering(session.config)
             pytest_internals.remember_lookups(session)
 
@@ -183,6 +188,15 @@ VARIED_TESTS = """
     def test_bad_log_call():
         logging.warning("%d", "a")
 
+    def test_temporary_folder(tmp_path, caplog):
+        assert tmp_path.is_dir() and caplog.get_records("setup") == []
+
+    def test_own_finalizer(request):
+        request.addfinalizer(lambda: logging.warning("%d", "a"))
+
+    def test_marked_while_running(request):
+        request.applymarker(pytest.mark.xfail(strict=True))
+
     def test_skip():
         pytest.skip()
 
@@ -204,15 +218,22 @@ VARIED_TESTS = """
 """
 
 
-@pytest.mark.parametrize("conftest", ["", "def pytest_runtest_setup(item): pass"], ids=["plain", "hooked"])
-def test_the_brief_protocol_gives_pytests_results(project, conftest):
-    tiny = project({"brief.py": BRIEF_PLUGIN, "test_varied.py": VARIED_TESTS, "conftest.py": conftest})
+@pytest.mark.parametrize("hook", ["sessionstart", "runtest_setup", "fixture_setup", "runtest_logreport"])
+def test_the_brief_protocol_gives_pytests_results(project, hook):
+    conftest = f"def pytest_{hook}(): pass"
+    tiny = project(
+        {
+            "brief.py": BRIEF_PLUGIN,
+            "suite/__init__.py": "",
+            "suite/test_varied.py": VARIED_TESTS,
+            "conftest.py": conftest,
+        }
+    )
 
     def results(*options):
         return tiny.pytest("-p", "brief", *options).stdout.partition("RESULT")[2].split("BRIEF")
 
     (usual, _), (found, brief) = results(), results("-v")
-    assert found == usual and usual.count("failed") == 8
+    assert found == usual and usual.count("failed") == 10
     ran_briefly = [name in brief for name in ("test_parameters[1-2]", "test_shared[2]", "test_c")]
-    assert ran_briefly == [not conftest] * 3
-    assert "test_own_fixture" not in brief
+    assert ran_briefly == ["logreport" not in conftest] * 3

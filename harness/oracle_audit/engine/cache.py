@@ -18,7 +18,6 @@ class Remembered:
     passed: Tests
     """The killer; or for a survivor, the tests that are known to pass. Others may have been added since."""
     rests_on: frozenset[Dependency]
-    collects_as_usual: bool
 
 
 class VerdictCache:
@@ -50,7 +49,7 @@ class VerdictCache:
             is_valid = not verdict.outcome.detected or (all_unchanged and not tests & ~self._profile.deciding)
         if not verdict.outcome.detected:
             verdict = replace(verdict, outcome=plan.outcome_if_passed)
-        return Remembered(verdict, tests, rests_on, saved["collects_as_usual"]) if is_valid else None
+        return Remembered(verdict, tests, rests_on) if is_valid else None
 
     def put(self, plan: Plan, found: Remembered) -> None:
         records, verdict, tests = self._profile.records, found.verdict, found.passed
@@ -67,7 +66,6 @@ class VerdictCache:
         entries[plan.key] = {
             "verdict": summary,
             "rests_on": self._share(sorted(found.rests_on), entries),
-            "collects_as_usual": found.collects_as_usual,
             "tests": self._share([(records[index].id, records[index].own) for index in bits(tests)], entries),
         }
         self._store.put(self._generation, entries)

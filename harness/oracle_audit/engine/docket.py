@@ -2,8 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,12 +15,11 @@ from oracle_audit.engine.outline import Outlines
 from oracle_audit.engine.patch import swaps_for
 from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.pool import Pool, Work
-from oracle_audit.engine.profile import Mode
+from oracle_audit.engine.profile import Mode, Tests
+from oracle_audit.engine.screening import Screening
 from oracle_audit.engine.suite import FROM_START, WARM, Change, Reroute, Route, Suite
-from oracle_audit.engine.tripwire import tripwire_for
 from oracle_audit.engine.verdict import Outcome, Verdict
 from oracle_audit.engine.worker import Worker, WorkerLost
-from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.source import Sources
 
 GROUP_SIZE = 24
@@ -38,11 +36,14 @@ class Docket:
     dependencies: Dependencies
     cache: VerdictCache
     history: KillerHistory
+    screening: Screening
 
     def __post_init__(self) -> None:
         self.touched: set[str] = set()
         """The project's files that mutants opened."""
         self._remembered: dict[str, Remembered | None] = {}
+        if self.options.use_cache:
+            self.screening.load()
 
     def remembered(self, plan: Plan) -> Remembered | None:
         if plan.job.rerun or not self.options.use_cache:
@@ -57,9 +58,7 @@ class Docket:
         if not (plan.tests or plan.at_import or plan.job.must_run):
             return Verdict(plan.mutant.id, plan.outcome_if_passed)
         found = self.remembered(plan)
-        apart = plan.tests_apart_from_import
-        needed = apart if found and found.collects_as_usual and apart is not None else plan.tests
-        if found and (found.verdict.outcome.detected or not needed & ~found.passed):
+        if found and (found.verdict.outcome.detected or not plan.tests & ~found.passed):
             self.touched.update(name for kind, name, _ in found.rests_on if kind in ("read", "frame"))
             return replace(found.verdict, mutant=plan.mutant.id)
         return None
@@ -69,12 +68,8 @@ class Docket:
             return Route(self.suite.findings.mode)
         if not plan.at_import:
             return WARM
-        # A child process of collection could load the file before the pause.
-        collection = self.suite.profile.collection
-        in_child = collection.noted("blind") or not set(plan.paths).isdisjoint(
-            collection.noted("load-in-child")
-        )
-        return FROM_START if in_child else Route("import", tuple(plan.paths))
+        can_pause = all(map(self.suite.profile.can_pause_before, plan.paths))
+        return Route("import", tuple(plan.paths)) if can_pause else FROM_START
 
     def run(self, plans: Sequence[Plan], deadline: float | None) -> Iterator[Verdict]:
         by_id = {plan.mutant.id: plan for plan in plans}
@@ -87,40 +82,57 @@ class Docket:
                 yield verdict
             plans = [plan for test in list(self.suite.flaky) for plan in killed[test]]
             for plan in plans:
-                self.cache.forget(plan)
+                self.cache.forget(self.screening.narrowed(plan))
                 yield Verdict(plan.mutant.id, Outcome.ERROR, reason="its killer turned out to be flaky")
 
     def _run_once(self, plans: Sequence[Plan], deadline: float | None) -> Iterator[Verdict]:
-        groups: defaultdict[tuple[Route, str, str], list[Case]] = defaultdict(list)
-        known = []
-        for plan in plans:
-            verdict = self.known_verdict(plan)
-            if verdict is None or self.options.confirm:
-                found = self.remembered(plan)
-                case = Case(plan, self.route(plan), found.passed if found and not verdict else 0)
-                groups[case.route, plan.mutant.path, plan.unit].append(case)
-            else:
-                known.append(verdict)
-        batches = [batch for cases in groups.values() for batch in self._split(cases)]
-        for batch in sorted(batches, key=self._length, reverse=True):
-            is_urgent = batch[0].route != WARM and self._length(batch)[0]
-            self.pool.add(Work(batch[0].route.stage, partial(self._judge_group, batch, deadline), is_urgent))
+        is_forked_warm = self.suite.findings.mode == Mode.WARM
+        due = {plan.mutant.id: plan for plan in plans if is_forked_warm and self.screening.is_due(plan)}
         try:
-            yield from known
+            if due:
+                route = Route("import", tuple(sorted({plan.mutant.path for plan in due.values()})))
+                screen = partial(self._screen, list(due.values()), route, deadline)
+                self.pool.add(Work(route.stage, screen, is_urgent=True))
+            yield from self._enqueue([plan for plan in plans if plan.mutant.id not in due], deadline)
             yield from self.pool.results(deadline)
         finally:
             self.pool.abandon()
 
-    def _length(self, cases: list[Case]) -> tuple[bool, int]:
-        """A mutant can make threads wait for long, and that should not be the last thing to finish."""
-        with_threads = self.suite.profile.with_note("uses", "thread")
-        may_wait = any(case.plan.likely & with_threads for case in cases)
-        return may_wait, sum(case.plan.tests.bit_count() for case in cases)
+    def _screen(self, plans: list[Plan], route: Route, deadline: float | None, worker: Worker) -> None:
+        self.screening.screen(plans, route, worker)
+        for verdict in self._enqueue(plans, deadline):
+            self.pool.deliver(verdict)
 
-    def _split(self, cases: list[Case]) -> Iterator[list[Case]]:
-        job = cases[0].plan.job
-        size = 1 if job.must_run or job.exhaustive else GROUP_SIZE
-        return (cases[start : start + size] for start in range(0, len(cases), size))
+    def _enqueue(self, plans: Sequence[Plan], deadline: float | None) -> list[Verdict]:
+        """Returns the verdicts of those that need no test to run."""
+        groups: defaultdict[tuple[Route, str, str], list[Plan]] = defaultdict(list)
+        known = []
+        for plan in map(self.screening.narrowed, plans):
+            if self.options.confirm or (verdict := self.known_verdict(plan)) is None:
+                groups[self.route(plan), plan.mutant.path, plan.unit].append(plan)
+            else:
+                known.append(verdict)
+        # A mutant can make threads wait for long, and that should not be the last thing to finish.
+        with_threads = self.suite.profile.with_note("uses", "thread")
+        batches = [
+            (any(plan.likely & with_threads for plan in batch), route, batch)
+            for (route, *_), group in groups.items()
+            for batch in _split(group)
+        ]
+        batches.sort(
+            key=lambda each: (each[0], sum(plan.tests.bit_count() for plan in each[2])), reverse=True
+        )
+        for may_wait, route, batch in batches:
+            start = partial(self._start_group, batch, route, deadline)
+            self.pool.add(Work(route.stage, start, is_urgent=may_wait and route != WARM))
+        return known
+
+    def _start_group(self, plans: list[Plan], route: Route, deadline: float | None, worker: Worker) -> None:
+        self._judge_group([Case(plan, route, self._known_to_pass(plan)) for plan in plans], deadline, worker)
+
+    def _known_to_pass(self, plan: Plan) -> Tests:
+        found = self.remembered(plan)
+        return found.passed if found and not self.known_verdict(plan) else 0
 
     def _judge_group(self, cases: list[Case], deadline: float | None, worker: Worker) -> None:
         hints = Hints()
@@ -169,18 +181,12 @@ class Docket:
                 raise NoVerdict(f"{path} changed as the run began")
         files = self.sources.mutated(mutant)
         if case.route != WARM:
-            return Change(files, tripwire=partial(self._tripwire, mutant))
+            return Change(files)
         # A module that collection did not load is read from the workspace when a test imports it.
         swaps = swaps_for([edit for edit in mutant.edits if ("load", edit.path) in loaded], self.outlines)
         if swaps is None:
             raise Reroute(Route("import", tuple(case.plan.paths)))
         return Change(files, swaps)
-
-    def _tripwire(self, mutant: Mutant) -> Mapping[str, bytes] | None:
-        with suppress(SyntaxError, ValueError, RecursionError):  # Or not in the file's encoding.
-            if edit := tripwire_for(mutant.edits[0], self.outlines[mutant.path]):
-                return self.sources.mutated(replace(mutant, edits=(edit,)))
-        return None
 
     def _remember(self, case: Case, verdict: Verdict) -> None:
         plan, profile, dependencies = case.plan, self.suite.profile, self.dependencies
@@ -197,4 +203,10 @@ class Docket:
             )
         self.touched.update(name for kind, name, _ in rests_on if kind in ("read", "frame"))
         self._remembered.pop(plan.key, None)
-        self.cache.put(plan, Remembered(verdict, tests, frozenset(rests_on), case.collects_as_usual))
+        self.cache.put(plan, Remembered(verdict, tests, frozenset(rests_on)))
+
+
+def _split(plans: list[Plan]) -> Iterator[list[Plan]]:
+    job = plans[0].job
+    size = 1 if job.must_run or job.exhaustive else GROUP_SIZE
+    return (plans[start : start + size] for start in range(0, len(plans), size))

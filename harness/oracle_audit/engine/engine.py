@@ -20,6 +20,7 @@ from oracle_audit.engine.plan import Plan, Planner
 from oracle_audit.engine.pool import Pool, Work
 from oracle_audit.engine.profile import Mode, Profile, Tests
 from oracle_audit.engine.run_folder import kept_unicode_tables, run_folder
+from oracle_audit.engine.screening import Screening
 from oracle_audit.engine.shadowing import check_not_shadowed
 from oracle_audit.engine.store import Store
 from oracle_audit.engine.suite import FRESH, NO_CHANGE, PATIENT, WARM, Change, Patience, Reroute, Route, Suite
@@ -104,6 +105,7 @@ class Engine:
             self._dependencies,
             cache,
             self._history,
+            Screening(suite, self._sources, self._outlines, self._store, survey.generation),
         )
         self._baseline_seconds = time.monotonic() - started
         self._measured.set_result((docket, Planner(profile, self._outlines, survey.findings.judges_at_exit)))
@@ -155,6 +157,9 @@ class Engine:
             self._plans[job] = self._ready()[1].plan(job)
         return self._plans[job]
 
+    def _screened_plan(self, job: Job) -> Plan:
+        return self._docket.screening.narrowed(self._plan(job))
+
     def run(self, jobs: Sequence[Job], deadline: float | None = None) -> Iterator[Verdict]:
         """In order of completion, until `deadline` on the monotonic clock.
 
@@ -203,7 +208,7 @@ class Engine:
 
     def expected_seconds(self, jobs: Sequence[Job]) -> float:
         docket, start = self._docket, self._profile.collection.seconds
-        plans = [plan for plan in map(self._plan, jobs) if docket.known_verdict(plan) is None]
+        plans = [plan for plan in map(self._screened_plan, jobs) if docket.known_verdict(plan) is None]
         seconds = {tests: self._seconds(tests) for tests in {plan.tests for plan in plans}}
         starts = {"warm": FORK_SECONDS, "import": start / 4}
         total = sum(
@@ -216,7 +221,9 @@ class Engine:
         """Each survivor's tests, one test for each detected mutant, and start-up, over the cores."""
         profile, by_id = self._profile, {verdict.mutant: verdict for verdict in verdicts}
         needed = [
-            profile.named([verdict.killed_by or ""]) if verdict.outcome.detected else self._plan(job).tests
+            profile.named([verdict.killed_by or ""])
+            if verdict.outcome.detected
+            else self._screened_plan(job).tests
             for job in jobs
             if (verdict := by_id.get(job.mutant.id))
         ]

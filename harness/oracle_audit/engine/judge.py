@@ -6,6 +6,7 @@ skipped. When a check fails, the whole suite decides, in pytest's order, on ever
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -60,7 +61,6 @@ class Case:
     failed: Counter[str] = field(default_factory=Counter)
     is_patient: bool = False
     needs_whole_suite: bool = False
-    collects_as_usual: bool = False
     seconds: float = 0.0
     tests_run: int = 0
     passed: Tests = 0
@@ -159,12 +159,8 @@ class Judge:
         tests = plan.tests & self._suite.trusted
         if case.needs_whole_suite:
             return self._ask_whole_suite()
-        if plan.at_import and not case.known_to_pass and (failure := self._probe_file(tests)):
-            return failure
-        if plan.tests_apart_from_import is not None and self._collects_as_usual():
-            tests &= plan.tests_apart_from_import
-        elif plan.at_import and not case.known_to_pass:
-            return self._ask_whole_suite()
+        if plan.at_import and not case.known_to_pass:
+            return self._probe(tests) or self._ask_whole_suite()
         wanted, case.passed = tests & ~case.known_to_pass, tests
         is_in_order = False
         while wanted:
@@ -181,13 +177,6 @@ class Judge:
             wanted, is_in_order = felt | (wanted if is_in_order else 0), True
             case.passed |= felt
         return None
-
-    def _collects_as_usual(self) -> bool:
-        case = self._case
-        case.collects_as_usual = case.collects_as_usual or self._suite.collects_as_usual(
-            self._worker, case.route, self._change
-        )
-        return case.collects_as_usual
 
     def _hunt(self, wanted: Tests, is_in_order: bool) -> tuple[TestResult | None, Run, Trial]:
         """Runs until a test fails. One that seems to hang is put off, in case another fails at once."""
@@ -228,18 +217,28 @@ class Judge:
         with_feeders = self._profile.ids(self._profile.with_feeders(test) & self._suite.trusted)
         return with_feeders[-MAX_FEEDERS_OF_KILLER - 1 :]
 
-    def _probe_file(self, tests: Tests) -> TestResult | None:
+    def _probe(self, tests: Tests) -> TestResult | None:
         """Collecting a few tests is much quicker than collecting them all."""
-        ranked = self._suite.ordering.ranked(self._plan, tests, self._hints)
-        if not ranked or (self._case.is_patient and not self._case.stalled):
+        if not tests or (self._case.is_patient and not self._case.stalled):
             return None
-        guesses = self._suite.ordering.worth_collecting(ranked, self._hints)
-        run = self._run(list(dict.fromkeys([*self._alone(1 << ranked[0]), *guesses])), only_their_files=True)
-        trial = self._attempt(run, self._patience)
-        if trial.hung and not self._case.is_patient:
-            self._case.stalled.append(trial.current)
-            raise Postpone
-        return trial.failure and self._settle(trial.failure, run, trial, is_in_order=False)
+        for guesses in self._guesses_at_import(tests):
+            run = self._run(guesses, only_their_files=True)
+            trial = self._attempt(run, self._patience)
+            if trial.hung and not self._case.is_patient:
+                self._case.stalled.append(trial.current)
+                raise Postpone
+            if trial.failure is not None:
+                return self._settle(trial.failure, run, trial, is_in_order=False)
+        return None
+
+    def _guesses_at_import(self, tests: Tests) -> Iterator[list[str]]:
+        profile, ordering = self._profile, self._suite.ordering
+        ranked = ordering.ranked(self._plan, tests, self._hints)
+        first = [*self._alone(1 << ranked[0]), *ordering.worth_collecting(ranked, self._hints)]
+        yield list(dict.fromkeys(first))
+        untried = (self._plan.likely or tests) & tests & ~profile.named(first)
+        if second := ordering.worth_a_second_try(untried):
+            yield profile.ids(profile.with_feeders(second) & self._suite.trusted)
 
     def _settle(self, failure: TestResult, run: Run, trial: Trial, is_in_order: bool) -> TestResult | None:
         """The failure, if it is the mutant's doing; None if only the whole suite can tell."""

@@ -14,6 +14,9 @@ RECENT_SELECTIONS = 256
 GUESSES = 8
 GUESSED_SHARE = 1 / 6
 GUESSED_FAMILIES = 3
+SECOND_TRY_SHARE = 1 / 8
+# What the import route takes to get going, and to collect one test.
+START_SECONDS, COLLECTION_SECONDS = 0.05, 0.0003
 
 
 class Hints:
@@ -45,6 +48,7 @@ class Ordering:
         )
         self.in_place: Tests = profile.entangled | costly
         """Tests that run in pytest's order."""
+        self._suite_seconds = sum(record.cpu_seconds + COLLECTION_SECONDS for record in profile.records)
         self._ranked = lru_cache(RECENT_SELECTIONS)(self._rank)
 
     def family(self, test: str) -> Tests:
@@ -80,6 +84,17 @@ class Ordering:
             for index in near
             if self._families[index] in chosen and not self._cost[index][0]
         ]
+
+    def worth_a_second_try(self, tests: Tests) -> Tests:
+        """The quickest of these, for a small share of what the whole suite takes."""
+        records, chosen = self._profile.records, 0
+        budget = SECOND_TRY_SHARE * self._suite_seconds - START_SECONDS
+        for index in sorted(bits(tests), key=lambda index: records[index].seconds):
+            budget -= records[index].seconds + COLLECTION_SECONDS
+            if budget < 0:
+                break
+            chosen |= 1 << index
+        return chosen
 
     def _rank(self, unit: str, likely: Tests, tests: Tests) -> list[int]:
         words = [word for word in re.split(r"[._]+", unit.lower()) if len(word) > 2]

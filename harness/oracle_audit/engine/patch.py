@@ -59,9 +59,13 @@ def _may_edit_header(outline: Outline, unit: Unit, edits: list[Edit]) -> bool:
 
 @lru_cache(RECENT_FILES)
 def compiled(outline: Outline) -> tuple[CodeType, dict[tuple[str, int], CodeType]]:
-    with COMPILER_LOCK, warnings.catch_warnings(action="ignore"):
-        module = compile(outline.text, outline.path, "exec", dont_inherit=True)
+    module = quietly_compiled(outline.text, outline.path)
     return module, {(code.co_qualname, code.co_firstlineno): code for code in nested(module)}
+
+
+def quietly_compiled(text: str, path: str) -> CodeType:
+    with COMPILER_LOCK, warnings.catch_warnings(action="ignore"):
+        return compile(text, path, "exec", dont_inherit=True)
 
 
 def function_alone(outline: Outline, unit: Unit, edits: list[Edit]) -> str:

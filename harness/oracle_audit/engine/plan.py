@@ -93,7 +93,7 @@ class Planner:
         key = digest([self._anchor(edit) for edit in edits], job.must_run, job.exhaustive)
         in_body = len(edits) == 1 and unit is not None and edits[0].line >= unit.body
         only_runs = runs_at_import and not (seen_at_import or self._needs_whole_suite)
-        apart = own_tests if in_body and only_runs else None
+        apart = own_tests if in_body and only_runs and profile.can_pause_before(edits[0].path) else None
         return Plan(job, key, tests, likely, at_import, is_reached, unit.name if unit else "", apart)
 
     def _anchor(self, edit: Edit) -> tuple[object, ...]:

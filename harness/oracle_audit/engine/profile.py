@@ -142,6 +142,10 @@ class Profile:
     def with_kind(self, kind: str) -> Tests:
         return self._by_kind.get(kind, 0)
 
+    def can_pause_before(self, path: str) -> bool:
+        """A child process of collection could load the file before the pause."""
+        return not self.collection.noted("blind") and ("load-in-child", path) not in self.collection.notes
+
     def with_sharers(self, tests: Tests) -> Tests:
         """Adds the later tests that share a live fixture or process with these."""
         before = None

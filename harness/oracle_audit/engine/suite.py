@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -82,7 +82,6 @@ class Change:
 
     files: Mapping[str, bytes]
     swaps: Sequence[Swap] = ()
-    tripwire: Callable[[], Mapping[str, bytes] | None] = lambda: None
 
 
 NO_CHANGE = Change({})
@@ -140,14 +139,6 @@ class Suite:
             order["files"] = sorted({records[self.profile.position[test]].file for test in run.tests})
             order["names"] = {name for test in run.tests for name in test.partition("[")[0].split("::")[1:]}
         return self.execute(worker, run.route, order, change, self.limits(patience), alone)
-
-    def collects_as_usual(self, worker: Worker, route: Route, change: Change) -> bool:
-        """Whether the mutant is shown to make no difference until the first test starts."""
-        if route.kind != "import" or (files := change.tripwire()) is None:
-            return False
-        order = Order(tests=[], tripwire=True)
-        trial = self.execute(worker, route, order, Change(files), self.limits(PATIENT))
-        return trial.called is not None and not (trial.tripped or trial.failures or trial.fault)
 
     def limits(self, patience: Patience) -> Limits:
         return Limits(partial(self._allowance, patience), self.memory_cap)

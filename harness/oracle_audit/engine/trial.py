@@ -35,7 +35,7 @@ class Trial:
     called: set[tuple[str, str]] | None = None
     """None if the process did not live to say."""
     cannot_swap: bool = False
-    tripped: bool = False
+    tripped: set[int] = field(default_factory=set)
     fault: str = ""
     exit_status: int | None = None
     hung: bool = False
@@ -105,8 +105,8 @@ class Trial:
                 self.summary = tuple(summary)
             case ("cannot-swap",):
                 self.cannot_swap = True
-            case ("tripped",):
-                self.tripped = True
+            case ("tripped", number):
+                self.tripped.add(number)
             case ("fault", text):
                 self.fault = text
             case ("exit", status):

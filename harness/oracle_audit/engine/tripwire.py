@@ -1,61 +1,81 @@
-"""Rewrites a mutant into a check of whether it makes any difference while the tests are collected.
-
-An edited line often runs at import without the edit mattering there: it is in a branch that is not taken,
-or it gives the same value. Such a mutant needs only the tests that run it, and not the whole suite.
-"""
+"""Rewrites a file so that it runs as it always did, and reports which mutants would make a difference."""
 
 import ast
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 
-from oracle_audit.engine.outline import Outline
+from oracle_audit.engine.outline import Function, Outline, Unit
 from oracle_audit.engine.patch import function_alone, parsed
 from oracle_audit.mutation.mutant import Edit
-from oracle_audit.worker.tripwire import COMPARE
+from oracle_audit.worker.tripwire import CHECK, INERT_BUILTINS
 
 WITHOUT_EFFECTS = (
-    *(
-        ast.Name,
-        ast.Constant,
-        ast.Attribute,
-        ast.Tuple,
-        ast.Compare,
-        ast.BoolOp,
-        ast.BinOp,
-        ast.UnaryOp,
-        ast.IfExp,
-    ),
-    *(ast.Load, ast.cmpop, ast.boolop, ast.operator, ast.unaryop),
+    *(ast.Name, ast.Constant, ast.Attribute, ast.Tuple, ast.Compare, ast.BoolOp, ast.BinOp, ast.UnaryOp),
+    *(ast.IfExp, ast.Load, ast.cmpop, ast.boolop, ast.operator, ast.unaryop),
 )
+KEPT_AS_TEXT = ("annotation", "returns", "pattern", "type_params")
+"""Fields that can count without being evaluated."""
+MAX_COMPARED_LINES = 12
+RECENT_FUNCTIONS = 4
 
 Pair = tuple[ast.AST, ast.AST]
 
 
-def tripwire_for(edit: Edit, outline: Outline) -> Edit | None:
+@dataclass(frozen=True)
+class Tripwire:
+    """Guards the one expression outside which a mutant changes nothing."""
+
+    start: int
+    end: int
+    sides: str
+    """Arguments of `CHECK` that give both values. Empty if evaluating it is a difference already."""
+
+
+def tripwire_for(edit: Edit, outline: Outline) -> Tripwire | None:
     """None unless the edit lies within one expression of a function."""
     unit = outline.unit_at(edit.line)
     assert unit is not None
-    path = list(
-        _path_to_difference(*(parsed(function_alone(outline, unit, edits)) for edits in ([], [edit])))
-    )
-    while path and not all(isinstance(node, ast.expr) for node in path[-1]):
+    mutated = parsed(function_alone(outline, unit, [edit]))
+    path = list(_path_to_difference(_original(outline, unit), mutated))
+    while path and not all(map(_can_wrap, path[-1])):
         path.pop()
-    if not path:
+    if not path or _is_docstring(path[-2][0]):
         return None
     while _can_compare(path[-1]) and _can_compare(path[-2]):
         path.pop()
     (parent, _), (old, new) = path[-2:]
     assert isinstance(old, ast.expr) and old.end_lineno and old.end_col_offset is not None
-    arguments = ""
-    if _can_compare((old, new)):
+    sides = ""
+    # A lambda cannot see the names of a class body.
+    if _can_compare((old, new)) and not any(isinstance(node, ast.ClassDef) for node, _ in path):
         is_condition = isinstance(parent, ast.If | ast.IfExp | ast.While) and parent.test is old
-        arguments = ", ".join(
-            f"lambda: {'not not ' * is_condition}({ast.unparse(node)})" for node in (old, new)
-        )
-    start, end = (
-        _offset(outline, old.lineno, old.col_offset),
-        _offset(outline, old.end_lineno, old.end_col_offset),
-    )
-    return Edit(edit.path, start, end, f"({COMPARE}({arguments}))", old.lineno, old.end_lineno)
+        values = (f"{'not not ' * is_condition}({ast.unparse(node)})" for node in (old, new))
+        called = sorted({ast.unparse(call.func) for node in (old, new) for call in _calls(node)})
+        sides = ", ".join(f"lambda: {value}" for value in (*values, f"[{', '.join(called)}]"))
+    start = _offset(outline, old.lineno, old.col_offset)
+    return Tripwire(start, _offset(outline, old.end_lineno, old.end_col_offset), sides)
+
+
+def wired(text: str, tripwires: Mapping[int, Tripwire]) -> str:
+    """Each expression comes after its checks, which give None. Every line keeps its number."""
+    checks: defaultdict[tuple[int, int], str] = defaultdict(str)
+    for number, wire in tripwires.items():
+        checks[wire.start, wire.end] += f"{CHECK}({number}, {wire.sides}) or "
+    # At one offset, expressions close before others open, and the longest opens first.
+    insertions = [(start, 1, -end, f"({each}(") for (start, end), each in checks.items()]
+    insertions += [(end, 0, 0, "))") for _, end in checks]
+    parts, done = [], 0
+    for offset, _, _, inserted in sorted(insertions):
+        parts += [text[done:offset], inserted]
+        done = offset
+    return "".join([*parts, text[done:]])
+
+
+@lru_cache(RECENT_FUNCTIONS)
+def _original(outline: Outline, unit: Unit) -> Function:
+    return parsed(function_alone(outline, unit, []))
 
 
 def _path_to_difference(old: ast.AST, new: ast.AST) -> Iterator[Pair]:
@@ -69,7 +89,10 @@ def _path_to_difference(old: ast.AST, new: ast.AST) -> Iterator[Pair]:
         before, after = (_as_list(getattr(node, name, None)) for node in (old, new))
         if len(before) != len(after):
             return
-        differing += [pair for pair in zip(before, after, strict=True) if _text(pair[0]) != _text(pair[1])]
+        pairs = [pair for pair in zip(before, after, strict=True) if not _is_same(*pair)]
+        if pairs and name in KEPT_AS_TEXT:
+            return
+        differing += pairs
     if len(differing) == 1 and all(isinstance(node, ast.AST) for node in differing[0]):
         yield from _path_to_difference(*differing[0])
 
@@ -78,15 +101,46 @@ def _as_list(value: object) -> list[ast.AST]:
     return value if isinstance(value, list) else [value]  # type: ignore[list-item]
 
 
-def _text(value: object) -> str:
-    return ast.dump(value) if isinstance(value, ast.AST) else repr(value)
+def _is_same(old: object, new: object) -> bool:
+    if type(old) is not type(new):
+        return False
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(_is_same(*pair) for pair in zip(old, new, strict=True))
+    if not isinstance(old, ast.AST):
+        return repr(old) == repr(new)
+    return all(_is_same(getattr(old, name, None), getattr(new, name, None)) for name in old._fields)
+
+
+def _can_wrap(node: ast.AST) -> bool:
+    parts = node.elts if isinstance(node, ast.Tuple) else [node]
+    return (
+        isinstance(node, ast.expr)
+        and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        and not any(isinstance(part, ast.Starred | ast.Slice) for part in parts)
+    )
+
+
+def _is_docstring(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _calls(root: ast.AST) -> list[ast.Call]:
+    return [node for node in ast.walk(root) if isinstance(node, ast.Call)]
 
 
 def _can_compare(pair: Pair) -> bool:
     return all(
-        isinstance(root, ast.expr) and all(isinstance(node, WITHOUT_EFFECTS) for node in ast.walk(root))
+        isinstance(root, ast.expr)
+        and (root.end_lineno or 0) - root.lineno < MAX_COMPARED_LINES
+        and all(map(_has_no_effect, ast.walk(root)))
         for root in pair
     )
+
+
+def _has_no_effect(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return isinstance(node.func, ast.Name) and node.func.id in INERT_BUILTINS
+    return isinstance(node, WITHOUT_EFFECTS)
 
 
 def _offset(outline: Outline, line: int, column: int) -> int:

@@ -13,7 +13,7 @@ FINGERPRINT = "_get_module_attributes_hash"
 
 def speed_up() -> None:
     api = sys.modules.get("freezegun.api")
-    if api is None or (thorough := vars(api).get(FINGERPRINT)) is None:
+    if api is None or (thorough := vars(api).get(FINGERPRINT)) is None or thorough.__module__ == __name__:
         return
 
     def fingerprint(module: ModuleType) -> object:
@@ -25,6 +25,7 @@ def speed_up() -> None:
 
 
 def build_index() -> None:
+    speed_up()
     if (api := sys.modules.get("freezegun.api")) is not None:
         with warnings.catch_warnings(action="ignore"), api.freeze_time("2000-01-01"):
             pass

@@ -8,7 +8,7 @@ from typing import Any
 
 from oracle_audit.worker.messages import Site, Swap
 from oracle_audit.worker.reach import nested
-from oracle_audit.worker.unpatched import os, path
+from oracle_audit.worker.unpatched import path
 
 DEFAULT_SEED = 0
 
@@ -106,6 +106,7 @@ class HypothesisAdapter:
         """Fills the caches that every fork would otherwise fill for itself."""
         if not self.adapted:
             return
+        from hypothesis import strategies
         from hypothesis.internal import charmap
 
         providers: Any = sys.modules["hypothesis.internal.conjecture.providers"]
@@ -116,10 +117,12 @@ class HypothesisAdapter:
                 self._local_modules.add(id(module))
             else:
                 providers._seen_modules.add(id(module))
-        if os.access(charmap.charmap_file(), os.F_OK):
+        # The tables are there if a test needs them. Making them takes seconds.
+        tables = charmap.charmap_file()
+        if tables.exists():
             charmap.charmap()
-        if os.access(charmap.charmap_file("codec-utf-8"), os.F_OK):
-            charmap.intervals_from_codec("utf-8")
+        if any(tables.parent.glob("codec*utf-8*")):
+            strategies.text().validate()
 
     def failing_input(self, error: BaseException) -> str:
         return "\n".join(map(str, getattr(error, "__notes__", ()))) if self.adapted else ""

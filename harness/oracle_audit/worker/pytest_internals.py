@@ -1,13 +1,14 @@
 """The worker's use of pytest's private API, apart from `pytest_protocol`."""
 
 import gc
+import sys
 from collections.abc import Iterable
 from functools import cache
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import pytest
-from _pytest import fixtures, nodes, unraisableexception
+from _pytest import fixtures, nodes, python, unraisableexception
 from _pytest.assertion import util as assertion_util
 
 REPORTERS = ("lfplugin", "nfplugin", "stepwiseplugin", "terminalprogress")
@@ -25,6 +26,35 @@ def skip_rendering(config: pytest.Config) -> None:
     nodes.Node._repr_failure_py = render_briefly  # type: ignore[method-assign,assignment]
     for name in (*REPORTERS, "terminalreporter"):
         silence(config, name, REPORTING_HOOKS)
+    silence(config, "terminalreporter", ["pytest_report_header"])
+
+
+def start_quickly() -> None:
+    """Searching pytest's own plugins for fixtures is a third of a session's start, and few have any."""
+    search = fixtures.FixtureManager.pytest_plugin_registered
+
+    def pytest_plugin_registered(self: fixtures.FixtureManager, plugin: object, plugin_name: str) -> None:
+        holder = plugin if isinstance(plugin, ModuleType) else type(plugin)
+        home = holder.__name__ if isinstance(holder, ModuleType) else holder.__module__
+        kinds = map(type, vars(holder).values())
+        if not home.startswith("_pytest.") or fixtures.FixtureFunctionDefinition in kinds:
+            search(self, plugin, plugin_name)
+
+    fixtures.FixtureManager.pytest_plugin_registered = pytest_plugin_registered  # type: ignore[method-assign]
+
+
+def remember_packages(items: Iterable[pytest.Item]) -> None:
+    """Setting up a package finds its module anew, which takes longer than a small test."""
+    find = python.importtestmodule
+    packages = {node for item in items for node in item.listchain() if isinstance(node, pytest.Package)}
+    loaded = {
+        vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is ModuleType
+    }
+    files = {package.path / "__init__.py": package.config for package in packages}
+    known = {file: find(file, config) for file, config in files.items() if str(file) in loaded}
+    vars(python)["importtestmodule"] = lambda path, config: (
+        known[path] if path in known and files[path] is config else find(path, config)
+    )
 
 
 def silence(config: pytest.Config, plugin_name: str, hooks: Iterable[str]) -> None:

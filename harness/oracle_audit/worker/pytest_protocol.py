@@ -1,8 +1,8 @@
-"""pytest's run of one test, less the ceremony around a setup or teardown that has nothing to do.
+"""pytest's run of one test, less the ceremony that nobody can notice.
 
-Capturing, logging and reporting each of three phases costs several times what a small test does. They are
-left out of a phase only where it runs nothing but pytest's own bookkeeping, so no test can tell. The call
-always goes through pytest's hooks. With `pytest_internals`, this holds all use of pytest's private API.
+Reporting each of three phases, and capturing around a setup or teardown that has nothing to do, costs several
+times what a small test does. Each is left out only where no plugin but pytest's own would take part.
+With `pytest_internals`, this holds all use of pytest's private API.
 """
 
 import os
@@ -12,76 +12,83 @@ from typing import Any, Literal
 
 import pytest
 from _pytest.logging import caplog_records_key
-from _pytest.runner import call_and_report
+from _pytest.skipping import xfailed_key
+from _pytest.tmpdir import tmppath_result_key
 
-SKIPPED_HOOKS = (
-    "pytest_runtest_setup",
-    "pytest_runtest_teardown",
+REPORTING_HOOKS = (
     "pytest_runtest_makereport",
     "pytest_runtest_logreport",
     "pytest_runtest_logstart",
     "pytest_runtest_logfinish",
-    "pytest_fixture_setup",
-    "pytest_fixture_post_finalizer",
 )
+FIXTURE_HOOKS = ("pytest_fixture_setup", "pytest_fixture_post_finalizer")
+PHASE_HOOKS = ("pytest_runtest_setup", "pytest_runtest_teardown")
 KNOWN_PLUGINS = ("_pytest.", "_hypothesis_pytestplugin", "oracle_audit.worker.runner")
+PLAIN_ITEMS = ("_pytest.python", "_pytest.unittest")
 MARKS_READ_AT_SETUP = frozenset({"skip", "skipif", "xfail"})
 
 
 def run_briefly(item: Any, following: pytest.Item | None) -> bool:
     """False, with nothing done, if the test needs the whole protocol."""
-    if not _is_plain(item):
+    if not can_run_briefly(item):
         return False
-    state, definitions = item.session._setupstate, item._fixtureinfo.name2fixturedefs
-    # Through `request`, a test can get any fixture. A shared fixture has used its own by now.
-    names = [name for name in item.fixturenames if name != "request" or name in item._fixtureinfo.argnames]
-    fixtures = {name: definitions.get(name, (None,))[-1] for name in names}
-    parameters = [name for name, fixture in fixtures.items() if _is_parameter(fixture)]
-    shared = [fixture for name, fixture in fixtures.items() if name not in parameters]
-    if not all(fixture and fixture.scope != "function" and fixture.params is None for fixture in shared):
-        return False
+    hooks, state = item.ihook, item.session._setupstate
     if not item._request:
         item._initrequest()
-    packages = (node for node in item.listchain() if isinstance(node, pytest.Package))
-    is_ready = all(fixture.cached_result for fixture in shared) and all(
-        each in state.stack for each in packages
-    )
-    given = item.callspec.params if hasattr(item, "callspec") else {}
-    if is_ready and given.keys() == set(parameters):  # Else a shared fixture gets a new parameter.
-        item.funcargs.update(given)
+    is_plain = type(item).__module__ in PLAIN_ITEMS and _are_known(hooks, FIXTURE_HOOKS)
+    if is_plain:
+        item.funcargs.update(_parameters(item))
+    is_plain = is_plain and _are_known(hooks, PHASE_HOOKS)
+    if is_plain and _has_nothing_to_set_up(item):
         item.stash[caplog_records_key] = {}
-        is_set_up = _quietly(item, "setup", partial(state.setup, item))
+        is_set_up = _passes(item, "setup", partial(state.setup, item))
     else:
-        is_set_up = call_and_report(item, "setup").passed
+        is_set_up = _passes(item, "setup", partial(hooks.pytest_runtest_setup, item=item))
     if is_set_up:
-        call_and_report(item, "call")
-    if following is not None and following.parent is item.parent and not getattr(item, "_excinfo", None):
-        _quietly(item, "teardown", partial(state.teardown_exact, following))
+        _passes(item, "call", partial(hooks.pytest_runtest_call, item=item))
+    if is_plain and _has_nothing_to_tear_down(item, following):
+        _passes(item, "teardown", partial(state.teardown_exact, following))
         os.environ.pop("PYTEST_CURRENT_TEST", None)
     else:
-        call_and_report(item, "teardown", nextitem=following)
+        _passes(item, "teardown", partial(hooks.pytest_runtest_teardown, item=item, nextitem=following))
     item._request, item.funcargs = False, None
     return True
 
 
-def _is_plain(item: pytest.Item) -> bool:
+def can_run_briefly(item: pytest.Item) -> bool:
+    return type(item).__module__.startswith("_pytest.") and _is_unwatched(item.ihook, item.config)
+
+
+@cache
+def _is_unwatched(hooks: Any, config: pytest.Config) -> bool:
+    protocols = hooks.pytest_runtest_protocol.get_hookimpls()
     return (
-        type(item).__module__ in ("_pytest.python", "_pytest.unittest")
-        and _has_only_known_hooks(item.ihook, item.config)
-        and not any(mark.name in MARKS_READ_AT_SETUP for mark in item.iter_markers())
+        _are_known(hooks, REPORTING_HOOKS)
+        and all(each.wrapper or each.hookwrapper or _is_known(each) for each in protocols)
+        and not config.getoption("setupshow", False)
     )
 
 
 @cache
-def _has_only_known_hooks(hooks: Any, config: pytest.Config) -> bool:
-    found = [each for name in SKIPPED_HOOKS for each in getattr(hooks, name).get_hookimpls()]
-    found += [
-        each
-        for each in hooks.pytest_runtest_protocol.get_hookimpls()
-        if not (each.wrapper or each.hookwrapper)
-    ]
-    is_known = all(getattr(each.function, "__module__", "").startswith(KNOWN_PLUGINS) for each in found)
-    return is_known and not config.getoption("setupshow", False)
+def _are_known(hooks: Any, names: tuple[str, ...]) -> bool:
+    return all(_is_known(each) for name in names for each in getattr(hooks, name).get_hookimpls())
+
+
+def _is_known(implementation: Any) -> bool:
+    return str(getattr(implementation.function, "__module__", "")).startswith(KNOWN_PLUGINS)
+
+
+def _fixture(item: Any, name: str) -> Any:
+    return item._fixtureinfo.name2fixturedefs.get(name, (None,))[-1]
+
+
+def _given(item: Any) -> dict[str, object]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def _parameters(item: Any) -> dict[str, object]:
+    """pytest would make a fixture of each, only to return the value."""
+    return {name: value for name, value in _given(item).items() if _is_parameter(_fixture(item, name))}
 
 
 def _is_parameter(fixture: Any) -> bool:
@@ -89,9 +96,34 @@ def _is_parameter(fixture: Any) -> bool:
     return name == "get_direct_param_fixture_func" and fixture.scope == "function"
 
 
-def _quietly(item: pytest.Item, when: Literal["setup", "teardown"], step: Callable[[], None]) -> bool:
-    """Whether it passed. Only a failure is reported."""
-    call = pytest.CallInfo.from_call(step, when)
-    if call.excinfo is not None:
-        item.ihook.pytest_runtest_logreport(report=item.ihook.pytest_runtest_makereport(item=item, call=call))
-    return call.excinfo is None
+def _has_nothing_to_set_up(item: Any) -> bool:
+    # Through `request`, a test can get any fixture. A shared fixture has used its own by now.
+    names = [name for name in item.fixturenames if name != "request" or name in item._fixtureinfo.argnames]
+    fixtures = (_fixture(item, name) for name in names if name not in item.funcargs)
+    packages = (node for node in item.listchain() if isinstance(node, pytest.Package))
+    return (
+        _given(item).keys() <= item.funcargs.keys()  # Else a shared fixture gets a new parameter.
+        and all(
+            each and each.scope != "function" and each.params is None and each.cached_result
+            for each in fixtures
+        )
+        and all(package in item.session._setupstate.stack for package in packages)
+        and not any(mark.name in MARKS_READ_AT_SETUP for mark in item.iter_markers())
+    )
+
+
+def _has_nothing_to_tear_down(item: Any, following: pytest.Item | None) -> bool:
+    finalizers, _ = item.session._setupstate.stack.get(item, ((), None))
+    return following is not None and following.parent is item.parent and finalizers == [item.teardown]
+
+
+def _passes(item: Any, when: Literal["setup", "call", "teardown"], step: Callable[[], object]) -> bool:
+    """Only what may be more than a plain pass is reported."""
+    call = pytest.CallInfo.from_call(step, when, reraise=(pytest.exit.Exception, KeyboardInterrupt))
+    # unittest keeps its failures in the item.
+    if call.excinfo is None and not getattr(item, "_excinfo", None) and not item.stash.get(xfailed_key, None):
+        item.stash.setdefault(tmppath_result_key, {})[when] = True
+        return True
+    report = item.ihook.pytest_runtest_makereport(item=item, call=call)
+    item.ihook.pytest_runtest_logreport(report=report)
+    return bool(report.passed)

@@ -29,6 +29,7 @@ class Server:
         """Set in a fork."""
         self.owns_session = self.stage["kind"] == "bare"
         """Whether pytest starts and ends in the fork, which then shares nothing with others."""
+        self.warm_up_plugins: Callable[[], None] = lambda: None
         self._inherited = _open_descriptors()
         self._unused_random = random.getstate()
 
@@ -71,6 +72,7 @@ class Server:
         warmup.import_early(briefing["early_imports"] + briefing["late_imports"])
         self.instruments.redirect.allows_project = True
         warmup.compile_early(briefing["patterns"])
+        self.warm_up_plugins()
 
     def serve(self, on_briefing: Callable[[Briefing], None] = lambda briefing: None) -> Order:
         """Returns in each fork. The server itself never returns."""

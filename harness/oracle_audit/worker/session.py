@@ -22,6 +22,7 @@ from oracle_audit.worker import (
     freezegun_internals,
     plugins,
     pytest_internals,
+    pytest_protocol,
     warmup,
 )
 from oracle_audit.worker.hypothesis_internals import HypothesisAdapter
@@ -63,6 +64,8 @@ class Session:
         arguments = order.get("arguments", self._site["arguments"])
         self._runner.lean = not order.get("fresh")
         sys.argv[:] = [path.join(path.dirname(pytest.__file__), "__main__.py"), *arguments]
+        if self._runner.lean:
+            pytest_internals.start_quickly()
         footprint, register = self._instruments.footprint, self._instruments.tracer.register
 
         def on_code(code: CodeType) -> None:
@@ -70,31 +73,45 @@ class Session:
             if code.co_name == "<module>" and code.co_filename.startswith("<"):
                 self._hypothesis.adapt_if_loaded()  # `@given` compiles a wrapper, even inside a test.
 
-        footprint.on_code = on_code
+        footprint.on_code, self._server.warm_up_plugins = on_code, self._warm_up_plugins
         return int(pytest.main(list(arguments), plugins=[self, self._runner]))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
         plugins.settle(early_config.known_args_namespace, self._site)
-        return (yield)
+        try:
+            return (yield)
+        except Exception as error:
+            if self._is_fork_of_session:  # pytest would take longer to render it than to start.
+                self._fail_collection("", error.__cause__ or error)
+            raise
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
         plugins.settle(config.option, self._site)
         return (yield)
 
-    @pytest.hookimpl(trylast=True)
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if self._runner.lean:
             pytest_internals.skip_rendering(session.config)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return self._is_left_out(collection_path) or None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """For the files that pytest had already listed when the server paused."""
+        is_left_out = isinstance(collector, pytest.File) and self._is_left_out(collector.path)
+        return pytest.CollectReport(collector.nodeid, "passed", None, []) if is_left_out else None
+
+    def _is_left_out(self, location: Path) -> bool:
         files = (self._server.order or {}).get("files")
         if files is None:
-            return None
-        name = path.relpath(collection_path, self._site["root"])
-        return None if any(file == name or file.startswith(name + "/") for file in files) else True
+            return False
+        name = path.relpath(location, self._site["root"])
+        return not any(file == name or file.startswith(name + "/") for file in files)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
@@ -106,13 +123,20 @@ class Session:
 
     def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any], report: object) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo is not None:
-            self._has_collection_errors = True
             error = call.excinfo.value
-            cause = (error.__cause__ if isinstance(error, node.CollectError) else None) or error
-            place = failures.location_of(cause, self._instruments.footprint.relative)
-            self._emit("failed", node.nodeid, "setup-failed", failures.message_of(cause), place, "")
-            if self._server.order is not None and not self._server.owns_session:
-                self._leave()
+            cause = error.__cause__ if isinstance(error, node.CollectError) else None
+            self._fail_collection(node.nodeid, cause or error)
+
+    @property
+    def _is_fork_of_session(self) -> bool:
+        return self._server.order is not None and not self._server.owns_session
+
+    def _fail_collection(self, node: str, error: BaseException) -> None:
+        self._has_collection_errors = True
+        place = failures.location_of(error, self._instruments.footprint.relative)
+        self._emit("failed", node, "setup-failed", failures.message_of(error), place, "")
+        if self._is_fork_of_session:
+            self._leave()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
@@ -146,17 +170,22 @@ class Session:
     def _warm_up(self, config: pytest.Config, briefing: Briefing) -> None:
         warmup.import_early(briefing["late_imports"])
         warmup.compile_early(briefing["patterns"])
-        for item in self._items.values():
-            _ = item.location
         if "hypothesis" not in sys.modules:
             pytest_internals.silence(
                 config, "hypothesispytest", ("pytest_runtest_call", "pytest_runtest_makereport")
             )
+        for item in self._items.values():
+            _ = item.location
+            pytest_protocol.can_run_briefly(item)
+        pytest_internals.remember_packages(self._items.values())
+        self._warm_up_plugins()
+        if self._watch is not None:
+            self._watch.check()
+
+    def _warm_up_plugins(self) -> None:
         self._hypothesis.adapt_if_loaded()
         self._hypothesis.warm_up()
         freezegun_internals.build_index()
-        if self._watch is not None:
-            self._watch.check()
 
     def _name_tests(self, items: list[pytest.Item]) -> dict[str, pytest.Item]:
         """Names that are unique, and the same in every workspace."""

@@ -4,23 +4,41 @@ import builtins
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
+from typing import Any
 
 from oracle_audit.worker.events import EventLog
-from oracle_audit.worker.unpatched import os
 
-COMPARE = "__audit_compare__"
-PLAIN_VALUES = (bool, int, str, bytes, type(None))
+CHECK = "__audit_check__"
+INERT_BUILTINS = {each.__name__: each for each in (bool, int, float, len, isinstance, hasattr, callable)}
+PLAIN_VALUES = (bool, int, float, str, bytes, type(None))
 
 
 def install(log: EventLog) -> None:
-    def compare(*sides: Callable[[], object]) -> object:  # noqa: RET503 (os._exit does not return)
-        """With no sides, the expression has effects, so running it is a difference already."""
-        with suppress(Exception):
-            old, new = (side() for side in sides)
-            is_plain = type(old) in PLAIN_VALUES or isinstance(old, Enum)
-            if old is new or (is_plain and type(old) is type(new) and old == new):
-                return old
-        log.emit("tripped")
-        os._exit(0)
+    tripped: set[int] = set()
+    comparing: set[int] = set()
 
-    vars(builtins)[COMPARE] = compare
+    def check(number: int, *sides: Callable[[], Any]) -> None:
+        if number in tripped:
+            return
+        is_same = False
+        if sides and number not in comparing:  # A property may lead back to this very expression.
+            comparing.add(number)
+            with suppress(Exception):
+                is_same = _gives_same_value(*sides)
+            comparing.discard(number)
+        if not is_same:
+            tripped.add(number)
+            log.emit("tripped", number)
+
+    vars(builtins)[CHECK] = check
+
+
+def _gives_same_value(
+    original: Callable[[], object], mutated: Callable[[], object], called: Callable[[], list[Any]]
+) -> bool:
+    if any(INERT_BUILTINS.get(function.__name__) is not function for function in called()):
+        return False
+    old, new = original(), mutated()
+    is_plain = type(old) in PLAIN_VALUES or isinstance(old, Enum)
+    # By `repr` too, since 0.0 equals -0.0.
+    return old is new or (is_plain and type(old) is type(new) and old == new and repr(old) == repr(new))
