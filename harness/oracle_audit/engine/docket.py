@@ -24,6 +24,7 @@ from oracle_audit.mutation.source import Sources
 
 GROUP_SIZE = 24
 """Neighbours learn killers from each other within a fixed group, so scheduling cannot change a verdict."""
+LONG_SECONDS = 1.0
 
 
 @dataclass
@@ -128,27 +129,33 @@ class Docket:
         return known
 
     def _start_group(self, plans: list[Plan], route: Route, deadline: float | None, worker: Worker) -> None:
-        self._judge_group([Case(plan, route, self._known_to_pass(plan)) for plan in plans], deadline, worker)
+        cases = [Case(plan, route, self._known_to_pass(plan)) for plan in plans]
+        self._judge_group(cases, Hints(), deadline, worker)
 
     def _known_to_pass(self, plan: Plan) -> Tests:
         found = self.remembered(plan)
         return found.passed if found and not self.known_verdict(plan) else 0
 
-    def _judge_group(self, cases: list[Case], deadline: float | None, worker: Worker) -> None:
-        hints = Hints()
-        for case in cases:
-            if deadline is not None and time.monotonic() > deadline:
-                return
-            started = time.monotonic()
+    def _judge_group(self, cases: list[Case], hints: Hints, deadline: float | None, worker: Worker) -> None:
+        while cases and (deadline is None or time.monotonic() < deadline):
+            case, started = cases.pop(0), time.monotonic()
             verdict = self._judge(case, hints, worker)
             case.seconds += time.monotonic() - started
             if verdict is None:
-                again = Work(case.route.stage, partial(self._judge_group, [case], deadline), case.is_patient)
-                self.pool.add(again, first=True)
+                self._put_first([case], Hints(), deadline)
                 continue
             if verdict.killed_by and verdict.outcome is not Outcome.TIMEOUT:
-                hints.learn(case.plan, verdict.killed_by)
+                hints = hints.with_kill(case.plan, verdict.killed_by)
             self.pool.deliver(replace(verdict, seconds=case.seconds))
+            # More long survivors may follow, and would leave one worker to finish alone.
+            is_long = not verdict.outcome.detected and self.suite.profile.seconds(case.passed) > LONG_SECONDS
+            if is_long and len(cases) > 1:
+                self._put_first(cases[len(cases) // 2 :], hints, deadline)
+                del cases[len(cases) // 2 :]
+
+    def _put_first(self, cases: list[Case], hints: Hints, deadline: float | None) -> None:
+        judge = partial(self._judge_group, cases, hints, deadline)
+        self.pool.add(Work(cases[0].route.stage, judge, is_urgent=cases[0].is_patient), first=True)
 
     def _judge(self, case: Case, hints: Hints, worker: Worker) -> Verdict | None:
         """None if the case has to go back in the queue."""

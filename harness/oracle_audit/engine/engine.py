@@ -18,7 +18,7 @@ from oracle_audit.engine.job import Job, Options, Task, TaskResult
 from oracle_audit.engine.outline import Outlines, bits
 from oracle_audit.engine.plan import Plan, Planner
 from oracle_audit.engine.pool import Pool, Work
-from oracle_audit.engine.profile import Mode, Profile, Tests
+from oracle_audit.engine.profile import Mode, Profile
 from oracle_audit.engine.run_folder import kept_unicode_tables, run_folder
 from oracle_audit.engine.screening import Screening
 from oracle_audit.engine.shadowing import check_not_shadowed
@@ -203,13 +203,10 @@ class Engine:
         inside = (name for name in names if name and not name.startswith(("/", "~", "..")))
         return frozenset(name for name in inside if (self._project.root / name).is_file())
 
-    def _seconds(self, tests: Tests) -> float:
-        return sum(self._profile.records[index].seconds for index in bits(tests))
-
     def expected_seconds(self, jobs: Sequence[Job]) -> float:
         docket, start = self._docket, self._profile.collection.seconds
         plans = [plan for plan in map(self._screened_plan, jobs) if docket.known_verdict(plan) is None]
-        seconds = {tests: self._seconds(tests) for tests in {plan.tests for plan in plans}}
+        seconds = {tests: self._profile.seconds(tests) for tests in {plan.tests for plan in plans}}
         starts = {"warm": FORK_SECONDS, "import": start / 4}
         total = sum(
             starts.get(docket.route(plan).kind, start) + USUAL_SURVIVING_SHARE * seconds[plan.tests]
@@ -227,8 +224,8 @@ class Engine:
             for job in jobs
             if (verdict := by_id.get(job.mutant.id))
         ]
-        seconds = {tests: self._seconds(tests) for tests in set(needed)}
-        start = profile.collection.seconds + self._seconds(profile.all)
+        seconds = {tests: self._profile.seconds(tests) for tests in set(needed)}
+        start = profile.collection.seconds + self._profile.seconds(profile.all)
         return (start + sum(seconds[tests] for tests in needed)) / self._pool.jobs
 
     def perform(self, tasks: Sequence[Task]) -> Iterator[TaskResult]:

@@ -6,17 +6,17 @@ skipped. When a check fails, the whole suite decides, in pytest's order, on ever
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from oracle_audit.engine.controls import Again, Controls
 from oracle_audit.engine.leftovers import felt_later
 from oracle_audit.engine.outline import bits
 from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.profile import Tests, union
 from oracle_audit.engine.suite import (
     FRESH,
-    NO_CHANGE,
     PATIENT,
     QUICK,
     Change,
@@ -34,8 +34,6 @@ from oracle_audit.worker.messages import Note
 MAX_STALLS = 3
 """Tests that may seem to hang before we stop looking for one that fails outright."""
 MAX_FEEDERS_OF_KILLER = 30
-CONTROL_RETRIES = 3
-FIRST_CONTROLS_OF_UNSTEADY = 4
 
 
 class NoVerdict(Exception):
@@ -44,10 +42,6 @@ class NoVerdict(Exception):
 
 class Postpone(Exception):
     """The mutant seems to hang. Confirming that takes long, so its neighbours go first."""
-
-
-class _Again(Exception):
-    """A test turned out to be flaky, or the guard was too tight."""
 
 
 @dataclass
@@ -72,14 +66,14 @@ class Judge:
     def __init__(self, suite: Suite, worker: Worker, case: Case, change: Change, hints: list[str]) -> None:
         self._suite, self._profile, self._worker = suite, suite.profile, worker
         self._case, self._plan, self._change = case, case.plan, change
-        self._hints = case.stalled + hints
+        self._hints, self._controls = case.stalled + hints, Controls(suite, worker)
 
     def decide(self) -> Verdict:
         while True:
             try:
                 results, failure = self._run_required()
                 failure = failure or self._search()
-            except _Again:
+            except Again:
                 continue
             if failure is not None:
                 results.setdefault(failure.test, failure)
@@ -109,7 +103,7 @@ class Judge:
         return PATIENT if self._case.is_patient else QUICK
 
     def _run(self, tests: list[str], **options: bool) -> Run:
-        return Run(self._case.route, tuple(tests), **options)
+        return Run(self._case.route, tuple(dict.fromkeys(tests)), **options)
 
     def _whole_suite(self, route: Route) -> Run:
         return Run(route, tuple(self._profile.ids(self._suite.trusted)), with_new_tests=True)
@@ -161,16 +155,19 @@ class Judge:
             return self._ask_whole_suite()
         if plan.at_import and not case.known_to_pass:
             return self._probe(tests) or self._ask_whole_suite()
-        wanted, case.passed = tests & ~case.known_to_pass, tests
+        # Their readers would be called for anyway, at the cost of another run.
+        followers = self._profile.with_followers(tests & ~case.known_to_pass, self._profile.restless)
+        wanted = followers & self._suite.trusted
+        case.passed = tests | wanted
         is_in_order = False
         while wanted:
-            failure, run, trial = self._hunt(wanted, is_in_order)
+            failure, run, trial = self._hunt(self._runs_of(wanted, is_in_order))
             if failure is not None:
                 return self._settle(failure, run, trial, is_in_order) or self._ask_whole_suite()
             kept_order = self._profile.named(trial.ran) & (
                 -1 if is_in_order else self._suite.ordering.in_place
             )
-            control = partial(self._control, run)
+            control = partial(self._controls.run, run)
             felt = felt_later(self._profile, trial, wanted, kept_order, self._suite.trusted, control)
             if not felt or (is_in_order and not felt & ~wanted):
                 break
@@ -178,23 +175,9 @@ class Judge:
             case.passed |= felt
         return None
 
-    def _hunt(self, wanted: Tests, is_in_order: bool) -> tuple[TestResult | None, Run, Trial]:
+    def _hunt(self, runs: Iterable[Run]) -> tuple[TestResult | None, Run, Trial]:
         """Runs until a test fails. One that seems to hang is put off, in case another fails at once."""
-        case, profile, ordering = self._case, self._profile, self._suite.ordering
-        ranked = ordering.ranked(self._plan, wanted, self._hints)
-        runs = []
-        if not is_in_order and ordering.in_place >> ranked[0] & 1 and len(ranked) > 1:
-            guesses = [*self._alone(1 << ranked[0]), *ordering.worth_a_guess(ranked)]
-            runs.append(self._run(list(dict.fromkeys(guesses))))
-        in_place = profile.with_feeders(wanted) & self._suite.trusted
-        if not is_in_order:
-            in_place &= ordering.in_place
-        first = (
-            []
-            if is_in_order
-            else [profile.records[index].id for index in ranked if not in_place >> index & 1]
-        )
-        runs.append(self._run(first + profile.ids(in_place), watch=True, with_new_tests=self._plan.at_import))
+        case, profile = self._case, self._profile
         put_off: set[str] = set()
         for run in runs:
             while tests := [test for test in run.tests if test not in put_off]:
@@ -205,12 +188,24 @@ class Judge:
                 case.stalled.append(trial.current)
                 if len(case.stalled) >= MAX_STALLS or trial.current not in profile.position:
                     raise Postpone
-                put_off.update(profile.ids(ordering.family(trial.current)), trial.ran)
+                put_off.update(profile.ids(self._suite.ordering.family(trial.current)), trial.ran)
             if trial.failure is not None and (case.is_patient or not trial.hung):
                 return trial.failure, run, trial
         if put_off:
             raise Postpone
         return None, run, trial
+
+    def _runs_of(self, wanted: Tests, is_in_order: bool) -> Iterator[Run]:
+        """The last one has them all."""
+        profile, ordering = self._profile, self._suite.ordering
+        in_place, first = profile.with_feeders(wanted) & self._suite.trusted, []
+        if not is_in_order:
+            ranked = ordering.ranked(self._plan, wanted, self._hints)
+            if ordering.in_place >> ranked[0] & 1 and len(ranked) > 1:
+                yield self._run([*self._alone(1 << ranked[0]), *ordering.worth_a_guess(ranked)])
+            in_place &= ordering.in_place
+            first = [profile.records[index].id for index in ranked if not in_place >> index & 1]
+        yield self._run(first + profile.ids(in_place), watch=True, with_new_tests=self._plan.at_import)
 
     def _alone(self, test: Tests) -> list[str]:
         """The test, after the nearest of the earlier ones whose state it can see."""
@@ -221,120 +216,62 @@ class Judge:
         """Collecting a few tests is much quicker than collecting them all."""
         if not tests or (self._case.is_patient and not self._case.stalled):
             return None
-        for guesses in self._guesses_at_import(tests):
-            run = self._run(guesses, only_their_files=True)
-            trial = self._attempt(run, self._patience)
-            if trial.hung and not self._case.is_patient:
-                self._case.stalled.append(trial.current)
-                raise Postpone
-            if trial.failure is not None:
-                return self._settle(trial.failure, run, trial, is_in_order=False)
-        return None
+        failure, run, trial = self._hunt(self._guesses_at_import(tests))
+        return failure and self._settle(failure, run, trial, is_in_order=False)
 
-    def _guesses_at_import(self, tests: Tests) -> Iterator[list[str]]:
+    def _guesses_at_import(self, tests: Tests) -> Iterator[Run]:
         profile, ordering = self._profile, self._suite.ordering
         ranked = ordering.ranked(self._plan, tests, self._hints)
         first = [*self._alone(1 << ranked[0]), *ordering.worth_collecting(ranked, self._hints)]
-        yield list(dict.fromkeys(first))
-        untried = (self._plan.likely or tests) & tests & ~profile.named(first)
+        yield self._run(first, only_their_files=True)
+        untried = self._plan.likely & tests & ~profile.named(first)
         if second := ordering.worth_a_second_try(untried):
-            yield profile.ids(profile.with_feeders(second) & self._suite.trusted)
+            fed = profile.with_feeders(second) & self._suite.trusted
+            yield self._run(profile.ids(fed), only_their_files=True)
 
     def _settle(self, failure: TestResult, run: Run, trial: Trial, is_in_order: bool) -> TestResult | None:
         """The failure, if it is the mutant's doing; None if only the whole suite can tell."""
-        profile, test = self._profile, failure.test
-        bit = profile.named([test])
-        if bit:
-            alone = self._alone(bit)
-            before = trial.ran[: trial.ran.index(test) + 1]
-            self._case.failed[test] += 1
-            if before == alone:
-                run = replace(run, tests=tuple(alone), keep_going=False, watch=False, with_new_tests=False)
-            elif is_in_order and run.keep_going:
-                run = replace(run, tests=tuple(before))
-            else:
-                run = self._run(alone, only_their_files=self._case.route.kind == "import")
-                trial = self._attempt(run, PATIENT)
-                if trial.failure is None:
-                    return None
-                failure = trial.failure
-                self._case.failed[failure.test] += 1
+        if failure.test in self._profile.position:
+            run, trial = self._isolate(failure.test, run, trial, is_in_order)
+            if not trial.failures:
+                return None
+            failure = (
+                trial.result(failure.test) if failure.test in trial.failures else trial.failure or failure
+            )
         elif not trial.ran:  # Only collection has to work in the control, so one case of each test will do.
             families = {self._suite.ordering.family(each) for each in run.tests if run.only_their_files}
-            run = replace(
-                run, tests=tuple(profile.ids(union(each & -each for each in families))), watch=False
-            )
+            cases = self._profile.ids(union(each & -each for each in families))
+            run = replace(run, tests=tuple(cases), watch=False)
         return failure if self._is_steady(failure, run, trial) else None
+
+    def _isolate(self, test: str, run: Run, trial: Trial, is_in_order: bool) -> tuple[Run, Trial]:
+        """A run in which nothing comes before the test that would not under plain pytest, and its trial."""
+        alone = self._alone(self._profile.named([test]))
+        so_far = trial.ran[: trial.ran.index(test) + 1]
+        self._case.failed[test] += 1
+        if so_far == alone:
+            return Run(run.route, tuple(alone), run.only_their_files), trial
+        if is_in_order and run.keep_going:
+            return replace(run, tests=tuple(so_far)), trial
+        run = self._run(alone, only_their_files=self._case.route.kind == "import")
+        trial = self._attempt(run, PATIENT)
+        self._case.failed.update(trial.failures.keys())
+        return run, trial
 
     def _is_steady(self, failure: TestResult, run: Run, trial: Trial) -> bool:
         """Whether the run passes with no mutant, and fails again with it where chance could play a part."""
-        suite, profile, test = self._suite, self._profile, failure.test
-        bit = profile.named([test])
-        is_unsteady = bool(bit & profile.unsteady) or trial.refused
-        may_collide = trial.refused or bool(
-            bit & (profile.with_note("uses", "program") | profile.with_kind("connect"))
-        )
-        has_repeated = trial.hung or (
-            not may_collide and self._case.failed[test] + (test in self._case.stalled) > 1
-        )
-        if is_unsteady and not has_repeated and test not in self._attempt(run, PATIENT, may_collide).failures:
+        case, profile, test = self._case, self._profile, failure.test
+        is_unsteady = trial.refused or bool(profile.named([test]) & profile.unsteady)
+        shares_a_resource = profile.with_note("uses", "program") | profile.with_kind("connect")
+        may_clash = trial.refused or bool(profile.named([test]) & shares_a_resource)
+        has_repeated = trial.hung or (not may_clash and case.failed[test] + (test in case.stalled) > 1)
+        if is_unsteady and not has_repeated and test not in self._attempt(run, PATIENT, may_clash).failures:
             if not trial.refused:
-                self._control(run, times=FIRST_CONTROLS_OF_UNSTEADY)
+                self._controls.look_for_flip(run)
             return False
-        with suite.lock:
-            suite.kills[test] += 1
-            count = suite.kills[test]
-        # Controls are repeated as a test's kills double, so a flaky one is caught before it decides much.
-        times = int((count & (count - 1) == 0 and count > 2) or bool(bit & profile.unshareable))
-        if is_unsteady:
-            times = FIRST_CONTROLS_OF_UNSTEADY if count == 1 else times or int(count & (count - 1) == 0)
-        return self._control(run, times).failure is None
+        return self._controls.allow_kill(test, run, is_unsteady)
 
-    def _control(self, run: Run, times: int = 0) -> Trial:
-        """The run with no mutant: at least once ever, and `times` more now. Raises if it flips."""
-        suite = self._suite
-        run = replace(run, tests=tuple(self._without_seedless(run.tests)))
-        # Where an import route pauses makes no difference while nothing is mutated.
-        key = replace(run, route=Route(run.route.kind))
-        known = suite.controls.get(key)
-        if known is not None and known.failure is not None:
-            return known
-        for _ in range(times or known is None):
-            trial = suite.run(self._worker, run, NO_CHANGE, PATIENT)
-            if trial.failure is not None:
-                known = self._examine_red_control(run, trial.failure, has_passed=known is not None) or trial
-                break
-            known = Trial(ran=trial.ran, leaks=trial.leaks, notes=trial.notes)
-        assert known is not None
-        suite.controls[key] = known
-        return known
-
-    def _without_seedless(self, tests: tuple[str, ...]) -> list[str]:
-        others = self._profile.all & ~self._profile.deciding
-        return [test for test in tests if not self._profile.named([test]) & others] if others else list(tests)
-
-    def _examine_red_control(self, run: Run, failure: TestResult, has_passed: bool) -> Trial | None:
-        """A passing trial, if the failure came from a clash with another worker."""
-        suite, profile, test = self._suite, self._profile, failure.test
-        retries = [
-            suite.run(self._worker, run, NO_CHANGE, PATIENT, alone=True) for _ in range(CONTROL_RETRIES)
-        ]
-        passes = [trial for trial in retries if trial.failure is None]
-        bit = profile.named([test])
-        if len(passes) == len(retries) and bit & (
-            profile.with_note("uses", "program") | profile.with_kind("port")
-        ):
-            profile.unshareable |= bit
-            return passes[0]
-        if (passes or has_passed) and bit:
-            self._set_aside(test, f"it both passes and fails with no mutant: {failure.message}")
-        return None
-
-    def _set_aside(self, test: str, why: str) -> None:
-        self._suite.flaky[test] = why
-        raise _Again
-
-    def _ask_whole_suite(self) -> TestResult | None:
+    def _ask_whole_suite(self) -> TestResult | None:  # noqa: RET503 (`set_aside` raises)
         case, suite = self._case, self._suite
         case.needs_whole_suite, case.passed = True, suite.trusted
         run = self._whole_suite(case.route)
@@ -350,7 +287,7 @@ class Judge:
             failure, run, trial
         ):
             return failure
-        control = self._control(run)
+        control = self._controls.run(run)
         if control.failure is None:  # The failure did not repeat.
             if self._attempt(run, PATIENT, alone=True).failure is None:
                 return None
@@ -361,10 +298,11 @@ class Judge:
                 "The tests' child programs write outside the project, "
                 "so only the repository is guarded from them."
             )
-            raise _Again
+            raise Again
         if case.route != FRESH:
             raise Reroute(FRESH)
         if control.failure.test not in self._profile.position:
             raise NoVerdict(f"the tests no longer start, even with no mutant: {control.failure.message}")
-        self._set_aside(control.failure.test, f"it began to fail with no mutant: {control.failure.message}")
-        return None
+        self._controls.set_aside(
+            control.failure.test, f"it began to fail with no mutant: {control.failure.message}"
+        )

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from functools import lru_cache
 
 from oracle_audit.engine.outline import bits
 from oracle_audit.engine.plan import Plan
-from oracle_audit.engine.profile import Profile, Record, Tests
+from oracle_audit.engine.profile import Profile, Record, Tests, family_of
 
 SLOW_SECONDS = (0.03, 0.3, 3.0)
 COSTLY_SETUP_SECONDS = 0.02
@@ -14,22 +15,22 @@ RECENT_SELECTIONS = 256
 GUESSES = 8
 GUESSED_SHARE = 1 / 6
 GUESSED_FAMILIES = 3
-SECOND_TRY_SHARE = 1 / 8
+SECOND_TRY_SHARE = 1 / 12
 # What the import route takes to get going, and to collect one test.
 START_SECONDS, COLLECTION_SECONDS = 0.05, 0.0003
 
 
+@dataclass(frozen=True)
 class Hints:
     """The tests that killed this mutant's neighbours, the most telling first."""
 
-    def __init__(self) -> None:
-        self._kills: list[tuple[int, str]] = []
+    kills: tuple[tuple[int, str], ...] = ()
 
-    def learn(self, plan: Plan, test: str) -> None:
-        self._kills.append((plan.mutant.line, test))
+    def with_kill(self, plan: Plan, test: str) -> "Hints":
+        return Hints((*self.kills, (plan.mutant.line, test)))
 
     def best_for(self, plan: Plan) -> list[str]:
-        newest_first = self._kills[::-1]
+        newest_first = self.kills[::-1]
         return [test for line, test in sorted(newest_first, key=lambda kill: kill[0] != plan.mutant.line)]
 
 
@@ -37,7 +38,7 @@ class Ordering:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
         self._cost = [(_slowness(record), _breadth(record)) for record in profile.records]
-        self._families = [record.id.partition("[")[0] for record in profile.records]
+        self._families = [family_of(record.id) for record in profile.records]
         self._members: defaultdict[str, Tests] = defaultdict(int)
         for index, family in enumerate(self._families):
             self._members[family] |= 1 << index
@@ -53,7 +54,7 @@ class Ordering:
 
     def family(self, test: str) -> Tests:
         """The test with all its parameters."""
-        return self._members.get(test.partition("[")[0], 0)
+        return self._members.get(family_of(test), 0)
 
     def ranked(self, plan: Plan, tests: Tests, hints: list[str]) -> list[int]:
         position = self._profile.position

@@ -54,6 +54,7 @@ class Outline:
         self.imported: set[str] = set()
         """Each word of each import statement outside functions."""
         self._by_name: dict[str, list[Unit]] = {}
+        self._classes: list[tuple[range, str]] = []
         self._statement_lines: set[int] = set()
         self._declarations: set[int] = set()
         self._scan(self.parse().body, "", ())
@@ -83,7 +84,9 @@ class Outline:
                 name = node.name if isinstance(node, ast.ClassDef) else ""
                 indent = re.match(r"[ \t\f]*", self.lines[span[0] - 1])
                 header = f"{indent[0] if indent else ''}{f'class {name}' if is_class else 'if 1'}:"
-                if is_class and "Test" in name:
+                if is_class:
+                    self._classes.append((span, name))
+                if "Test" in name:
                     self._declarations.update(range(span[0], _span(inner[0])[0]))
                 # An `elif` sits at its `if`'s depth.
                 is_elif = self.lines[span[0] - 1].lstrip().startswith("elif")
@@ -123,6 +126,10 @@ class Outline:
         """The function whose header or body holds this line."""
         index = bisect_right(self._firsts, line) - 1
         return self.units[index] if index >= 0 and line <= self.units[index].last else None
+
+    def classes_around(self, line: int) -> list[str]:
+        """The innermost first."""
+        return [name for span, name in reversed(self._classes) if line in span]
 
     def units_named(self, qualified_name: str) -> list[Unit]:
         """The units in which code of this name lives. Overloads and property setters share one."""

@@ -153,27 +153,14 @@ class Planner:
         """A guess, for ordering only: the tests that mention what this statement defines."""
         names = re.findall(r"^\s*(?:def |class )?(\w+)", outline.lines[line - 1])
         if not names or names[0].startswith("__"):
-            names = self._enclosing_classes(outline, line)
+            names = outline.classes_around(line)
         return next(filter(None, map(self._profile.mentioning, names)), 0)
-
-    def _enclosing_classes(self, outline: Outline, line: int) -> list[str]:
-        """The innermost first."""
-        names, depth = [], _indent(outline.lines[line - 1])
-        for text in reversed(outline.lines[:line] if depth else ()):
-            if _indent(text) < depth and (header := re.match(r"\s*class (\w+)", text)):
-                names.append(header[1])
-                depth = _indent(text)
-        return names
 
     def _with_later_tests(self, running: Tests) -> Tests:
         profile = self._profile
         # What runs while a test imports a module stays in effect for the rest of the session.
         importers = running & profile.with_kind("load")
         return profile.with_sharers(running | profile.all & after_first(importers))
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _overlap(wanted: Reach, ran: Reach) -> bool:

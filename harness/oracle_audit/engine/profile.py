@@ -67,6 +67,16 @@ class Record:
         return any(fact.get("kind") == "lane" and fact.get("lane") == "seedless" for fact in self.facts)
 
 
+def family_of(test: str) -> str:
+    """Its id without the parameters."""
+    return test.partition("[")[0]
+
+
+def names_in(test: str) -> list[str]:
+    """Its classes, and then its function."""
+    return family_of(test).split("::")[1:]
+
+
 def union(sets: Iterable[Tests]) -> Tests:
     return reduce(or_, sets, 0)
 
@@ -100,12 +110,14 @@ class Profile:
         self.files = {*self._by_file, *collection.reach, *collection.noted("load")}
         self.deciding = self._where(lambda record: not (record.failure or record.is_seedless))
         self.leaking = self._where(lambda record: record.leaks)
+        self.restless: frozenset[str] = frozenset()
+        """State that was seen to differ between two runs with no mutant, as a timestamp does."""
         self.readers = cache(self._readers)
         self.mentioning = cache(self._find_mentioning)
         self._feeders = cache(self._find_feeders)
 
     def _index(self, record: Record, bit: Tests) -> None:
-        for owner in record.id.partition("[")[0].split("::")[1:-1]:
+        for owner in names_in(record.id)[:-1]:
             self._by_class[owner] |= bit
         for path, reach in record.reach.items():
             self._by_file[path] |= bit
@@ -127,6 +139,9 @@ class Profile:
 
     def ids(self, tests: Tests) -> list[str]:
         return [self.records[index].id for index in bits(tests)]
+
+    def seconds(self, tests: Tests) -> float:
+        return sum(self.records[index].seconds for index in bits(tests))
 
     def reaching(self, reach: Reach) -> Tests:
         return union(
@@ -185,15 +200,21 @@ class Profile:
     def _find_mentioning(self, name: str) -> Tests:
         """The tests that run a statement in which this word occurs."""
         owner, private, suffix = name.partition("__")
-        word = re.compile(rf"\b{re.escape(private + suffix if owner.startswith('_') and suffix else name)}\b")
-        tests = 0
+        name = private + suffix if owner.startswith("_") and suffix else name
+        word = re.compile(rf"\b{re.escape(name)}\b")
+        tests = union(written for text, written in self._untraced if name in text and word.search(text))
         for outline in filter(None, map(self._outlines.get, self._by_file)):
+            if name not in outline.text:  # Many times quicker than the pattern.
+                continue
             for line in {outline.line_at(match.start()) for match in word.finditer(outline.text)}:
                 tests |= self.reaching(outline.reach(outline.statement_lines(line, line)))
-        for (kind, path), written_there in self._by_note.items():
-            if kind == "written-in" and word.search(self._outlines.any_text(path)):
-                tests |= written_there
         return tests
+
+    @cached_property
+    def _untraced(self) -> list[tuple[str, Tests]]:
+        """The text of each file with tests whose code no trace can place, and those tests."""
+        files = ((path, tests) for (kind, path), tests in self._by_note.items() if kind == "written-in")
+        return [(self._outlines.any_text(path), tests) for path, tests in files]
 
     @cached_property
     def _flows(self) -> list[tuple[Tests, Tests]]:
@@ -217,12 +238,12 @@ class Profile:
                 tests |= writers & ((1 << (tests & readers).bit_length()) - 1)
         return tests
 
-    def with_followers(self, tests: Tests) -> Tests:
-        """Adds the later tests that can see state which these leave."""
-        flows = (
-            (writers, self.readers(label)) for label, writers in self._writers.items() if writers & tests
+    def with_followers(self, tests: Tests, labels: Iterable[str] | None = None) -> Tests:
+        """Adds the later tests that can see state which these leave, of these labels or of any."""
+        written = (
+            (label, self.writers(label) & tests) for label in (self._writers if labels is None else labels)
         )
-        return tests | union(readers & after_first(writers & tests) for writers, readers in flows)
+        return tests | union(self.readers(label) & after_first(own) for label, own in written if own)
 
     def writers(self, label: str) -> Tests:
         return self._writers.get(label, 0)

@@ -11,7 +11,7 @@ from threading import Lock
 
 from oracle_audit.engine.baseline import Findings
 from oracle_audit.engine.ordering import Ordering
-from oracle_audit.engine.profile import Mode, Profile, Record, Tests
+from oracle_audit.engine.profile import Mode, Profile, Record, Tests, names_in
 from oracle_audit.engine.trial import STARTUP, Trial
 from oracle_audit.engine.turns import Turns
 from oracle_audit.engine.watchdog import Allowance, Limits
@@ -137,7 +137,7 @@ class Suite:
         if run.only_their_files:
             records = self.profile.records
             order["files"] = sorted({records[self.profile.position[test]].file for test in run.tests})
-            order["names"] = {name for test in run.tests for name in test.partition("[")[0].split("::")[1:]}
+            order["names"] = {name for test in run.tests for name in names_in(test)}
         return self.execute(worker, run.route, order, change, self.limits(patience), alone)
 
     def limits(self, patience: Patience) -> Limits:
