@@ -11,7 +11,7 @@ from oracle_audit.engine.tripwire import tripwire_for, wired
 from oracle_audit.mutation.source import Source
 from oracle_audit.worker import tripwire
 from tests.mutation.test_properties import mutants_of
-from tests.pitfalls.test_routes import expression
+from tests.pitfalls.programs import expression
 
 AWKWARD = """
 def f(a, b):

@@ -155,6 +155,8 @@ class Judge:
             return self._ask_whole_suite()
         if plan.at_import and not case.known_to_pass:
             return self._probe(tests) or self._ask_whole_suite()
+        if case.route.kind == "import" and (failure := self._probe(tests & ~case.known_to_pass)):
+            return failure
         # Their readers would be called for anyway, at the cost of another run.
         followers = self._profile.with_followers(tests & ~case.known_to_pass, self._profile.restless)
         wanted = followers & self._suite.trusted

@@ -30,6 +30,8 @@ class Footprint:
         self._own_files = (site["events"], site["handover"], site["shared"])
         self._run_folder = path.dirname(site["folder"])
         self._notes: set[Note] = set()
+        self._depended: set[tuple[str, str]] = set()
+        """Finding out who asks takes long, and some libraries look for the same file again and again."""
         self._relative: dict[str, str | None] = {}
         self.has_set_variables = False
         self.is_child = False
@@ -98,7 +100,7 @@ class Footprint:
                 self._log.emit("note", kind, value, self.is_child)
 
     def take(self) -> set[Note]:
-        notes, self._notes = self._notes, set()
+        notes, self._notes, self._depended = self._notes, set(), set()
         return notes
 
     def relative(self, filename: str) -> str | None:
@@ -143,13 +145,12 @@ class Footprint:
         self._depend("list", _locate("." if name is None else name))
 
     def _depend(self, kind: str, location: str | None) -> None:
-        if (
-            location
-            and not is_installed(location)
-            and _asked_by_user(location)
-            and (name := self._name(location))
-        ):
-            self.note(kind, name)
+        if not location or is_installed(location) or (kind, location) in self._depended:
+            return
+        if _asked_by_user(location):
+            self._depended.add((kind, location))
+            if name := self._name(location):
+                self.note(kind, name)
 
     def _write(self, name: object, folder: int | None = None) -> None:
         location = _path_of(name) if isinstance(name, int) else _locate(name, folder)
