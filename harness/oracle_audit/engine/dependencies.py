@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from hashlib import blake2b, file_digest
+from itertools import starmap
 from pathlib import Path
 
 import oracle_audit
@@ -50,6 +51,7 @@ class Dependencies:
         self._project, self._options, self._root, self._outlines = project, options, snapshot.root, outlines
         self._environment = {**os.environ, **options.environment}
         self._fingerprint = cache(self._find_fingerprint)
+        self._of_call = cache(self._find_for_call)
         self.test_files: set[str] = set()
         """Files whose list of tests can change without a change to anything else."""
 
@@ -76,16 +78,12 @@ class Dependencies:
         return found
 
     def of_calls(self, called: Iterable[tuple[str, str]] | None) -> set[Dependency]:
-        if called is None:
-            return {self.on("tree")}
-        found = set()
-        for path, name in called:
-            if (outline := self._outlines.get(path)) is None:
-                found.add(self.on("read", path))
-            else:
-                found.add(self.on("frame", path))
-                found.update(("unit", path, unit.key) for unit in outline.units_named(name))
-        return found
+        return {self.on("tree")} if called is None else set().union(*starmap(self._of_call, called))
+
+    def _find_for_call(self, path: str, name: str) -> list[Dependency]:
+        if (outline := self._outlines.get(path)) is None:
+            return [self.on("read", path)]
+        return [self.on("frame", path), *(("unit", path, unit.key) for unit in outline.units_named(name))]
 
     def of_notes(self, notes: Iterable[Note]) -> set[Dependency]:
         found = set()

@@ -151,8 +151,8 @@ class Worker:
         ):
             return
         self.end_server()
-        for path in stage["paths"]:  # Outdates its bytecode, so that loading it has to open the source.
-            self.workspace.write(path, (self.workspace.root / path).read_bytes())
+        # Outdates their bytecode, so that loading them has to open the source.
+        self.workspace.show({path: (self.workspace.root / path).read_bytes() for path in stage["paths"]})
         self._channel, theirs = socket.socketpair()
         self.stage, self.startup = stage, self._new_trial()
         try:
@@ -170,8 +170,7 @@ class Worker:
             raise
         self._read_events(self.startup)
         self.startup.output = self._take_output(OUTPUT_TAIL_BYTES)
-        for path in stage["paths"]:
-            self.workspace.put_back(path)
+        self.workspace.show({})
         if not self.hazard:
             self.workspace.checkpoint()
 
@@ -183,11 +182,11 @@ class Worker:
         if self._setting.stop.is_set():
             raise Stopped
         trial, channel = self._new_trial(), self._channel.fileno()
-        for path, content in files.items():
-            self.workspace.write(path, content)
         try:
-            send(channel, (None if briefing is self._briefed else briefing, order))
-            self._briefed = briefing
+            if briefing is not None and briefing is not self._briefed:
+                self._brief(briefing, trial)
+            self.workspace.show(files)
+            send(channel, ("order", order))
             self._await(trial, Watchdog(trial, limits))
             status, has_strays = receive(channel)
         except (EOFError, ConnectionError, Stopped) as error:
@@ -202,8 +201,17 @@ class Worker:
             self._kill_descendants(spared=[self._server])
         trial.output = self._take_output(MAX_OUTPUT_BYTES if "arguments" in order else OUTPUT_TAIL_BYTES)
         self._explain_ending(trial, status)
-        self._clean_up(trial, files)
+        self._clean_up(trial)
         return trial
+
+    def _brief(self, briefing: Briefing, trial: Trial) -> None:
+        """The server warms up, and what it reads then lasts, so it must see no mutant."""
+        assert self._channel is not None
+        self.workspace.show({})
+        send(self._channel.fileno(), ("briefing", briefing))
+        self._await(trial, None)
+        receive(self._channel.fileno())
+        self._briefed = briefing
 
     def _new_trial(self) -> Trial:
         os.ftruncate(self._events, 0)
@@ -258,15 +266,12 @@ class Worker:
         else:
             trial.fail(Outcome.CRASHED, f"the process ended with {how}")
 
-    def _clean_up(self, trial: Trial, files: Mapping[str, bytes]) -> None:
+    def _clean_up(self, trial: Trial) -> None:
         workspace = self.workspace
         written = [path for kind, path in trial.all_notes if kind == "write"]
         unseen = self.always_restores or trial.started_processes or trial.called is None
         if unseen or any(not path.startswith(("~", "/")) for path in written):
             workspace.restore(workspace.mirror)
-        else:
-            for path in files:
-                workspace.put_back(path)
         if unseen or written:
             workspace.restore(workspace.temp)
         self._clean_outside(trial)

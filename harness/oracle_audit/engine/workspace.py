@@ -93,18 +93,21 @@ class Workspace:
         }
         self._expected = self._pristine
         self._kept: dict[str, bytes] = {}
+        self._edited: set[str] = set()
         self._mtimes = count(FIRST_MUTANT_MTIME)
 
-    def write(self, name: str, content: bytes) -> None:
-        """With a time of its own, since cached bytecode is trusted by size and whole seconds."""
-        path = str(self.root / name)
-        _overwrite(path, content)
-        mtime = next(self._mtimes)
-        os.utime(path, (mtime, mtime))
-
-    def put_back(self, name: str) -> None:
-        path = os.path.realpath(self.root / name)
-        self._rebuild(path, self._expected[path])
+    def show(self, files: Mapping[str, bytes]) -> None:
+        """Makes these the only edited files."""
+        for name in self._edited - files.keys():
+            path = os.path.realpath(self.root / name)
+            self._rebuild(path, self._expected[path])
+        self._edited = set(files)
+        for name, content in files.items():
+            path = f"{self.root}/{name}"
+            _overwrite(path, content)
+            # A time of its own, since cached bytecode is trusted by size and whole seconds.
+            mtime = next(self._mtimes)
+            os.utime(path, (mtime, mtime))
 
     def checkpoint(self) -> None:
         """From now on, `restore` keeps what collection has made."""

@@ -85,13 +85,15 @@ class Server:
         gc.freeze()
         while True:
             try:
-                briefing, order = receive(self._channel)
+                kind, message = receive(self._channel)
             except EOFError:
                 os._exit(0)
-            if briefing is not None:
-                instruments.briefing = briefing
-                on_briefing(briefing)
+            if kind == "briefing":
+                instruments.briefing = message
+                on_briefing(message)
                 gc.freeze()
+                send(self._channel, None)
+                continue
             for descriptor, (offset, size) in offsets.items():
                 if size is not None:
                     os.ftruncate(descriptor, size)
@@ -100,7 +102,7 @@ class Server:
             if child == 0:
                 if seeded:
                     random.setstate(seeded)
-                return self._become_fork(order)
+                return self._become_fork(message)
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
             processes.reap()
             send(self._channel, (status, processes.has_children()))
