@@ -108,6 +108,7 @@ def test_hypothesis_takes_our_seed_and_settings(project):
         assert hypothesis.find(strategies.integers(), lambda number: number > 50) == 51 and shrunk
         adapter.shrink = False
         adapter.warm_up()
+        adapter.gather_constants()
         assert draws() == with_seven != with_eight == draws(hypothesis.seed(8))
         strict = settings(deadline=1)
         assert (strict.deadline, strict.database) == (None, None)

@@ -476,3 +476,32 @@ def test_an_edit_that_runs_at_import_needs_every_test_only_if_it_matters_there(p
     assert all(mutant["cached"] for mutant in tiny.mutate().mutants if mutant["route"])
     tiny.write({"test_more.py": "import sizes\ndef test():\n    assert sizes.pick(100) == 2\n"})
     assert [each["outcome"] for each in tiny.mutate().mutants if each["id"] == boundary["id"]] == ["killed"]
+
+
+@pytest.mark.slow
+def test_a_fixture_that_registers_a_plugin_to_fail_its_test(project):
+    conftest = """
+        import pytest
+
+        class SoftChecks(list):
+            __hash__ = object.__hash__
+
+            @pytest.hookimpl(wrapper=True)
+            def pytest_runtest_makereport(self, call):
+                report = yield
+                if call.when == "call" and not all(self):
+                    report.outcome, report.longrepr = "failed", "a soft check failed"
+                return report
+
+        @pytest.fixture
+        def check(request):
+            checks = SoftChecks([True])
+            request.config.pluginmanager.register(checks)
+            return checks.append
+    """
+    test = "import sizes\ndef test(check): check(sizes.largest() == 10)\n"
+    agree(
+        project(
+            {"sizes.py": "def largest():\n    return 10\n", "conftest.py": conftest, "test_sizes.py": test}
+        )
+    )

@@ -45,3 +45,79 @@ def test_a_conftest_that_fails_to_import_names_the_cause(project):
     run = agree(project({**files, "test_limits.py": "def test(): pass\n"}))
     reasons = {each["reason"] for each in run.mutants if each["outcome"] == "setup-failed"}
     assert any(reason.startswith("ZeroDivisionError") for reason in reasons)
+
+
+@pytest.mark.slow
+def test_a_check_uses_up_no_iterator(project):
+    source = """
+        def pick(wanted, names):
+            if wanted in names:
+                return 10
+            return 20
+
+        LIMIT = pick("a", (name for name in "ab"))
+    """
+    agree(
+        project(
+            {
+                "limits.py": source,
+                "test_limits.py": "import limits\ndef test(): assert limits.LIMIT in (10, 20)\n",
+            }
+        )
+    )
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_property_that_only_the_mutant_reads_at_import(project):
+    source = """
+        class Settings:
+            @property
+            def verbose(self):
+                return {}
+
+        def level(debug, settings):
+            return 10 if debug and settings.verbose else 20
+
+        LEVEL = level(False, Settings())
+    """
+    tiny = project({"test_levels.py": "import levels\ndef test(): assert levels.LEVEL == 20\n"})
+    for is_verbose in (False, True):
+        agree(tiny.write({"levels.py": source.format(is_verbose)}))
+
+
+@pytest.mark.slow
+def test_hypothesis_draws_a_mutated_constant_under_strict_warnings(project):
+    test = """
+        from hypothesis import given, settings, strategies as st
+        import limits
+
+        @settings(max_examples=400)
+        @given(st.integers(0, 10**7), st.text())
+        def test(number, text):
+            assert number != limits.RESERVED or number % 2 == 0
+    """
+    files = {
+        "limits.py": "RESERVED = 987654\n",
+        "conftest.py": "import hypothesis, limits\n",
+        "pytest.ini": "[pytest]\nfilterwarnings = error\n",
+    }
+    agree(project({**files, "test_limits.py": test}))
+
+
+@pytest.mark.slow
+def test_freezegun_loads_no_lazy_module_ahead_of_its_mutant(project):
+    package = """
+        import importlib
+
+        def __dir__():
+            return ["sizes"]
+
+        def __getattr__(name):
+            if name != "sizes":
+                raise AttributeError(name)
+            return importlib.import_module("shop.sizes")
+    """
+    test = "import freezegun, shop\ndef test(): assert shop.sizes.largest() == 10\n"
+    sizes = "def largest():\n    return 10\n"
+    tiny = project({"shop/__init__.py": package, "shop/sizes.py": sizes, "test_shop.py": test})
+    agree(tiny, "shop/sizes.py")

@@ -70,8 +70,8 @@ class Controls:
         retries = [self._suite.run(self._worker, run, NO_CHANGE, PATIENT, alone=True) for _ in range(RETRIES)]
         passes = [trial for trial in retries if trial.failure is None]
         test = profile.named([failure.test])
-        may_clash = profile.with_note("uses", "program") | profile.with_kind("port")
-        if len(passes) == RETRIES and test & may_clash:
+        holds_a_resource = profile.with_note("uses", "program") | profile.with_kind("port")
+        if len(passes) == RETRIES and test & holds_a_resource:
             profile.unshareable |= test
             return passes[0]
         if (passes or has_passed) and test:

@@ -50,16 +50,18 @@ class Screening:
         return replace(plan, key=key, tests=apart, at_import=False, tests_apart_from_import=None)
 
     def screen(self, plans: Sequence[Plan], route: Route, worker: Worker) -> None:
+        """If the collection goes wrong, the plans stay as they are."""
         files, watched = self._rewrite(plans)
-        unfelt: set[int] = set()
-        if files:
-            with suppress(Reroute, WorkerLost):
-                order, limits = Order(tests=[], tripwire=True), self._suite.limits(PATIENT)
-                trial = self._suite.execute(worker, route, order, Change(files), limits)
-                if trial.called is not None and not (trial.failures or trial.fault):
-                    unfelt = watched - trial.tripped
-        self._is_felt |= {plan.key: number not in unfelt for number, plan in enumerate(plans)}
-        self._store.put(self._generation, {self._name: self._is_felt})
+        order, limits = Order(tests=[], tripwire=True), self._suite.limits(PATIENT)
+        with suppress(Reroute, WorkerLost):
+            trial = self._suite.execute(worker, route, order, Change(files), limits)
+            if trial.called is not None and not (trial.failures or trial.fault):
+                quiet, notes = watched - trial.tripped, trial.all_notes
+                self._is_felt |= {
+                    plan.key: number not in quiet or ("load", plan.mutant.path) not in notes
+                    for number, plan in enumerate(plans)
+                }
+                self._store.put(self._generation, {self._name: self._is_felt})
 
     def _rewrite(self, plans: Sequence[Plan]) -> tuple[dict[str, bytes], set[int]]:
         """The files with their tripwires, and the positions of the plans that have one."""

@@ -12,7 +12,7 @@ from oracle_audit.mutation.mutant import Edit
 from oracle_audit.worker.tripwire import CHECK, INERT_BUILTINS
 
 WITHOUT_EFFECTS = (
-    *(ast.Name, ast.Constant, ast.Attribute, ast.Tuple, ast.Compare, ast.BoolOp, ast.BinOp, ast.UnaryOp),
+    *(ast.Name, ast.Constant, ast.Attribute, ast.Tuple, ast.BoolOp, ast.BinOp, ast.UnaryOp),
     *(ast.IfExp, ast.Load, ast.cmpop, ast.boolop, ast.operator, ast.unaryop),
 )
 KEPT_AS_TEXT = ("annotation", "returns", "pattern", "type_params")
@@ -140,6 +140,13 @@ def _can_compare(pair: Pair) -> bool:
 def _has_no_effect(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return isinstance(node.func, ast.Name) and node.func.id in INERT_BUILTINS
+    if isinstance(node, ast.Compare):  # Searching an iterator uses it up.
+        searched = (
+            right
+            for how, right in zip(node.ops, node.comparators, strict=True)
+            if isinstance(how, ast.In | ast.NotIn)
+        )
+        return all(isinstance(each, ast.Tuple | ast.Constant) for each in searched)
     return isinstance(node, WITHOUT_EFFECTS)
 
 

@@ -5,15 +5,15 @@ than most tests do. A namespace keeps its names in order of arrival, so its size
 """
 
 import sys
-import warnings
 from types import ModuleType
 
 FINGERPRINT = "_get_module_attributes_hash"
+INDEX = "_get_cached_module_attributes"
 
 
 def speed_up() -> None:
     api = sys.modules.get("freezegun.api")
-    if api is None or (thorough := vars(api).get(FINGERPRINT)) is None or thorough.__module__ == __name__:
+    if api is None or (thorough := vars(api).get(FINGERPRINT)) is None:
         return
 
     def fingerprint(module: ModuleType) -> object:
@@ -25,7 +25,8 @@ def speed_up() -> None:
 
 
 def build_index() -> None:
-    speed_up()
-    if (api := sys.modules.get("freezegun.api")) is not None:
-        with warnings.catch_warnings(action="ignore"), api.freeze_time("2000-01-01"):
-            pass
+    """Not of lazy modules: to list their attributes would load more of the project."""
+    if index := getattr(sys.modules.get("freezegun.api"), INDEX, None):
+        for module in list(sys.modules.values()):
+            if type(module) is ModuleType and "__getattr__" not in vars(module):
+                index(module)

@@ -1,6 +1,7 @@
 """Makes Hypothesis repeatable and cheap. This is the worker's only use of its private API."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from random import Random
 from types import CodeType, ModuleType
@@ -103,26 +104,28 @@ class HypothesisAdapter:
         providers.constants_from_module, providers._get_local_constants = harvest, gather_anew
 
     def warm_up(self) -> None:
-        """Fills the caches that every fork would otherwise fill for itself."""
+        """Fills those caches that every fork would fill for itself, and that the project has no part in."""
+        self.adapt_if_loaded()
         if not self.adapted:
             return
         from hypothesis import strategies
         from hypothesis.internal import charmap
 
         providers: Any = sys.modules["hypothesis.internal.conjecture.providers"]
-        for module in list(sys.modules.values()):
-            file = getattr(module, "__file__", None)
-            if isinstance(file, str) and providers.is_local_module_file(file):
-                providers.constants_from_module(module)
-                self._local_modules.add(id(module))
-            else:
-                providers._seen_modules.add(id(module))
-        # The tables are there if a test needs them. Making them takes seconds.
-        tables = charmap.charmap_file()
-        if tables.exists():
-            charmap.charmap()
-        if any(tables.parent.glob("codec*utf-8*")):
-            strategies.text().validate()
+        providers._seen_modules |= set(map(id, _modules(are_local=False)))
+        with warnings.catch_warnings(action="ignore"):  # It warns of work done while conftest files load.
+            # The tables are there if a test needs them. Making them takes seconds.
+            tables = charmap.charmap_file()
+            if tables.exists():
+                charmap.charmap()
+            if any(tables.parent.glob("codec*utf-8*")):
+                strategies.text().validate()
+
+    def gather_constants(self) -> None:
+        """For a server whose forks swap their mutants in, and then call `forget_constants`."""
+        for module in _modules(are_local=True) if self.adapted else ():
+            sys.modules["hypothesis.internal.conjecture.providers"].constants_from_module(module)
+            self._local_modules.add(id(module))
 
     def failing_input(self, error: BaseException) -> str:
         return "\n".join(map(str, getattr(error, "__notes__", ()))) if self.adapted else ""
@@ -137,3 +140,14 @@ def _literals(function: CodeType) -> set[str]:
     return {
         repr(value) for code in nested(function) for value in code.co_consts if type(value) is not CodeType
     }
+
+
+def _modules(are_local: bool) -> list[ModuleType]:
+    """Only plain ones: a look at a lazy module would load it."""
+    is_local = sys.modules["hypothesis.internal.conjecture.providers"].is_local_module_file
+    files = {
+        each: vars(each).get("__file__") for each in list(sys.modules.values()) if type(each) is ModuleType
+    }
+    return [
+        module for module, file in files.items() if (isinstance(file, str) and is_local(file)) == are_local
+    ]

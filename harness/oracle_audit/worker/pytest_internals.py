@@ -12,7 +12,7 @@ from _pytest import fixtures, nodes, python, unraisableexception
 from _pytest.assertion import util as assertion_util
 
 REPORTERS = ("lfplugin", "nfplugin", "stepwiseplugin", "terminalprogress")
-REPORTING_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
+PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 
 
 def skip_rendering(config: pytest.Config) -> None:
@@ -25,7 +25,7 @@ def skip_rendering(config: pytest.Config) -> None:
 
     nodes.Node._repr_failure_py = render_briefly  # type: ignore[method-assign,assignment]
     for name in (*REPORTERS, "terminalreporter"):
-        silence(config, name, REPORTING_HOOKS)
+        silence(config, name, PROGRESS_HOOKS)
     silence(config, "terminalreporter", ["pytest_report_header"])
 
 

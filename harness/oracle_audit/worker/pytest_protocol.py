@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import pytest
 from _pytest.logging import caplog_records_key
+from _pytest.runner import check_interactive_exception
 from _pytest.skipping import xfailed_key
 from _pytest.tmpdir import tmppath_result_key
 
@@ -57,6 +58,11 @@ def run_briefly(item: Any, following: pytest.Item | None) -> bool:
 
 def can_run_briefly(item: pytest.Item) -> bool:
     return type(item).__module__.startswith("_pytest.") and _is_unwatched(item.ihook, item.config)
+
+
+def forget_plugins() -> None:
+    _is_unwatched.cache_clear()
+    _are_known.cache_clear()
 
 
 @cache
@@ -120,10 +126,12 @@ def _has_nothing_to_tear_down(item: Any, following: pytest.Item | None) -> bool:
 def _passes(item: Any, when: Literal["setup", "call", "teardown"], step: Callable[[], object]) -> bool:
     """Only what may be more than a plain pass is reported."""
     call = pytest.CallInfo.from_call(step, when, reraise=(pytest.exit.Exception, KeyboardInterrupt))
-    # unittest keeps its failures in the item.
-    if call.excinfo is None and not getattr(item, "_excinfo", None) and not item.stash.get(xfailed_key, None):
+    has_failed = call.excinfo is not None or getattr(item, "_excinfo", None)  # Where unittest keeps them.
+    if not (has_failed or item.stash.get(xfailed_key, None)) and _are_known(item.ihook, REPORTING_HOOKS):
         item.stash.setdefault(tmppath_result_key, {})[when] = True
         return True
     report = item.ihook.pytest_runtest_makereport(item=item, call=call)
     item.ihook.pytest_runtest_logreport(report=report)
+    if check_interactive_exception(call, report):
+        item.ihook.pytest_exception_interact(node=item, call=call, report=report)
     return bool(report.passed)

@@ -91,6 +91,10 @@ class Runner:
             )
         self._instruments.log.emit("failed", self._test, failures.outcome_of(phase, error), *details)
 
+    def pytest_plugin_registered(self) -> None:
+        """A fixture may register one in the middle of a test."""
+        pytest_protocol.forget_plugins()
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         if not self.lean:

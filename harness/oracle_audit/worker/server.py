@@ -67,12 +67,12 @@ class Server:
             self.serve(self._warm_up_for_collection)
 
     def _warm_up_for_collection(self, briefing: Briefing) -> None:
-        # The file is being opened for a module that is not in `sys.modules` yet, so nothing here may load it.
+        # The project is part-way through an import, so nothing here may load more of it.
         self.instruments.redirect.allows_project = False
         warmup.import_early(briefing["early_imports"] + briefing["late_imports"])
+        self.warm_up_plugins()
         self.instruments.redirect.allows_project = True
         warmup.compile_early(briefing["patterns"])
-        self.warm_up_plugins()
 
     def serve(self, on_briefing: Callable[[Briefing], None] = lambda briefing: None) -> Order:
         """Returns in each fork. The server itself never returns."""

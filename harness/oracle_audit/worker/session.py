@@ -73,7 +73,7 @@ class Session:
             if code.co_name == "<module>" and code.co_filename.startswith("<"):
                 self._hypothesis.adapt_if_loaded()  # `@given` compiles a wrapper, even inside a test.
 
-        footprint.on_code, self._server.warm_up_plugins = on_code, self._warm_up_plugins
+        footprint.on_code, self._server.warm_up_plugins = on_code, self._hypothesis.warm_up
         return int(pytest.main(list(arguments), plugins=[self, self._runner]))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -178,14 +178,11 @@ class Session:
             _ = item.location
             pytest_protocol.can_run_briefly(item)
         pytest_internals.remember_packages(self._items.values())
-        self._warm_up_plugins()
+        self._hypothesis.warm_up()
+        self._hypothesis.gather_constants()
+        freezegun_internals.build_index()
         if self._watch is not None:
             self._watch.check()
-
-    def _warm_up_plugins(self) -> None:
-        self._hypothesis.adapt_if_loaded()
-        self._hypothesis.warm_up()
-        freezegun_internals.build_index()
 
     def _name_tests(self, items: list[pytest.Item]) -> dict[str, pytest.Item]:
         """Names that are unique, and the same in every workspace."""
