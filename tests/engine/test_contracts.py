@@ -102,10 +102,11 @@ def test_hypothesis_takes_our_seed_and_settings(project):
             return drawn
 
         with_seven, with_eight = draws(hypothesis.seed(7)), draws(hypothesis.seed(8))
-        adapter = HypothesisAdapter({"seed": 7, "shared": "."}, lambda: shrunk.append(1))
+        adapter = HypothesisAdapter({"seed": 7, "shared": "."}, lambda kind, _: noted.append(kind))
         adapter.adapt_if_loaded()
-        shrunk = []
-        assert hypothesis.find(strategies.integers(), lambda number: number > 50) == 51 and shrunk
+        noted = []
+        assert hypothesis.find(strategies.integers(), lambda number: number > 50) == 51
+        assert set(noted) == {"draws", "shrinks"}
         adapter.shrink = False
         adapter.warm_up()
         adapter.gather_constants()

@@ -505,3 +505,15 @@ def test_a_fixture_that_registers_a_plugin_to_fail_its_test(project):
             {"sizes.py": "def largest():\n    return 10\n", "conftest.py": conftest, "test_sizes.py": test}
         )
     )
+
+
+@pytest.mark.slow
+def test_a_deprecated_module_warns_when_a_test_imports_it(project):
+    test = """
+        import warnings, noise
+
+        def test():
+            with warnings.catch_warnings(action="ignore" if noise.is_quiet() else "error"):
+                import sre_constants
+    """
+    agree(project({"noise.py": "def is_quiet():\n    return True\n", "test_noise.py": test}))

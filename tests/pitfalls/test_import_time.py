@@ -121,3 +121,13 @@ def test_freezegun_loads_no_lazy_module_ahead_of_its_mutant(project):
     sizes = "def largest():\n    return 10\n"
     tiny = project({"shop/__init__.py": package, "shop/sizes.py": sizes, "test_shop.py": test})
     agree(tiny, "shop/sizes.py")
+
+
+@pytest.mark.slow
+def test_a_value_that_another_test_file_overrides_as_it_is_collected(project):
+    files = {
+        "limits.py": "RETRIES = 3\n\ndef attempts():\n    return range(RETRIES)\n",
+        "test_a.py": "import limits\ndef test(): assert limits.attempts()\n",
+        "test_b.py": "import limits\nlimits.RETRIES = 1\ndef test(): pass\n",
+    }
+    agree(project(files))

@@ -57,17 +57,22 @@ class Survey:
         self._collection = Record(STARTUP)
         self._places: dict[str, tuple[str, str | None, int | None]] = {}
         self._fork_allowance = FORK_BLOCKED_SECONDS
+        self._runs_code_at_exit = False
 
     def run(self, quiet_others: Callable[[], None]) -> Profile:
         """`quiet_others` ends the other workers' servers, which may hold a port or a lock."""
         self._collect(quiet_others)
         options = self._options
         test_files = {file for file, *_ in self._places.values()}
-        key = self._dependencies.of_collection(self._collection, test_files, self.findings.libraries)
+        units = set(filter(None, map(self._unit_of, self._places)))
+        key = self._dependencies.of_collection(self._collection, test_files, units, self.findings.libraries)
         key = digest(key, options.pytest_args, options.seed)
         self._store.use(key)
+        from_collection = self.findings
         records = self._update(self._store.get(key, "profile")) if options.use_cache else None
-        records = records or self._measure(quiet_others)
+        if not records:
+            self.findings = from_collection
+            records = self._measure(quiet_others)
         self._check_red(records)
         lazy = self._lazy_dependencies(records)
         self._save(key, records, lazy)
@@ -106,6 +111,9 @@ class Survey:
         self.findings.libraries = described["libraries"]
         self.findings.early_imports = described["early_imports"]
         self.findings.judges_at_exit = described["judges_at_exit"]
+        self._runs_code_at_exit = (
+            described["has_closing_hooks"] or ("at-exit", True) in self._collection.notes
+        )
         if "fork" in machine.switched_off():
             self._slow_down(Mode.FRESH, "AUDIT_WITHOUT switches forking off", quiet_others)
         elif worker.hazard:
@@ -138,14 +146,20 @@ class Survey:
         return record
 
     def _own(self, test: str) -> str:
-        file, path, line = self._places[test]
-        outline = self._outlines.get(path) if path else None
+        file, path, _ = self._places[test]
+        return self._unit_of(test) or self._dependencies.on("read", path or file)[2]
+
+    def _unit_of(self, test: str) -> str | None:
+        _, path, line = self._places[test]
+        outline = self._outlines.get(path) if path and line else None
         unit = outline.unit_at(line) if outline and line else None
-        return unit.key if unit else self._dependencies.on("read", path or file)[2]
+        return unit.key if unit else None
 
     def _try(self, mode: str, tests: list[str] | None, trace: bool) -> list[Trial]:
         """Runs them all. A test that takes its process with it costs another trial."""
         worker, trials = self._worker, []
+        if trace and mode == Mode.WARM and self._runs_code_at_exit:  # Only a whole session gets that far.
+            mode = Mode.BARE.value
         worker.serve(COLLECTED if mode == Mode.WARM else BARE)
         allowance = Allowance(float("inf"), self._fork_allowance)
         limits = Limits() if mode == Mode.FRESH else Limits(lambda trial: allowance)
@@ -182,7 +196,11 @@ class Survey:
         seen: dict[str, Any] = trial.records.get(test, {})
         lines = seen.get("lines", {})
         merge(lines, trial.extra_lines[test])
+        at_exit = trial.lines_at_exit if test == trial.current else {}
+        merge(lines, at_exit)
         record = self._record(test, lines, trial.notes[test])
+        if any(path.rpartition("/")[2] != "conftest.py" for path in at_exit):
+            record.notes.add(("closes", True))
         for name in ("leaks", "shares", "cpu_seconds", "shared_seconds", "waited", "skipped"):
             if name in seen:
                 setattr(record, name, seen[name])
@@ -243,16 +261,25 @@ class Survey:
         shared = saved["dependencies"]
         holding = [self._dependencies.hold([dependency]) for dependency in shared]
         known = {fields["id"]: (Record(**fields), rests_on) for fields, rests_on in saved["records"]}
+        if [test for test in known if test in self._places] != [
+            test for test in self._places if test in known
+        ]:
+            return None
+        self.findings = Findings(**saved["findings"])
         records, stale = [], 0
         for position, test in enumerate(self._places):
             record, rests_on = known.get(test, (Record(test), None))
             is_unchanged = rests_on is not None and all(holding[index] for index in rests_on)
-            if record.failure or record.own != self._own(test) or not is_unchanged:
+            is_unchanged = is_unchanged and record.own == self._own(test)
+            if not is_unchanged:
+                self.findings.flaky.pop(test, None)
+            if record.failure or not is_unchanged:
                 stale |= 1 << position
             records.append(record)
-        self.findings = Findings(**saved["findings"])
         gone = [known[test][0] for test in known.keys() - self._places.keys()]
-        if any(record.leaks or _leaves_state(record) for record in gone):
+        if any(record.leaks or record.failure or _leaves_state(record) for record in gone):
+            return None
+        if self._runs_code_at_exit and (stale or gone):
             return None
         return self._rerun(records, stale) if stale else records
 
@@ -331,7 +358,8 @@ def _timed_out(trials: list[Trial], test: str) -> bool:
 
 def _leaves_state(record: Record) -> bool:
     has_leaks = any(not label.startswith("=") for label in record.leaks)
-    return has_leaks or bool(_locale_set_by(record) or record.noted("load"))
+    leaves_files = any(not path.startswith("~") for path in record.noted("write"))
+    return has_leaks or leaves_files or bool(_locale_set_by(record) or record.noted("load"))
 
 
 def _locale_set_by(record: Record) -> str:

@@ -28,7 +28,8 @@ class VerdictCache:
             dependencies,
             profile,
         )
-        self._position = {(record.id, record.own): index for index, record in enumerate(profile.records)}
+        self._identities = profile.identities(lambda file: dependencies.on("frame", file))
+        self._position = {identity: index for index, identity in enumerate(self._identities)}
         self._saved_sets: set[str] = set()
         self._valid_dependencies = cache(self._load_dependencies)
         self._unchanged_tests = cache(self._load_tests)
@@ -52,7 +53,7 @@ class VerdictCache:
         return Remembered(verdict, tests, rests_on) if is_valid else None
 
     def put(self, plan: Plan, found: Remembered) -> None:
-        records, verdict, tests = self._profile.records, found.verdict, found.passed
+        verdict, tests = found.verdict, found.passed
         entries: dict[str, Any] = {}
         results = [(result.test, result.outcome.value, *astuple(result)[2:]) for result in verdict.results]
         summary = (
@@ -66,7 +67,7 @@ class VerdictCache:
         entries[plan.key] = {
             "verdict": summary,
             "rests_on": self._share(sorted(found.rests_on), entries),
-            "tests": self._share([(records[index].id, records[index].own) for index in bits(tests)], entries),
+            "tests": self._share([self._identities[index] for index in bits(tests)], entries),
         }
         self._store.put(self._generation, entries)
 

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cache, cached_property
 from hashlib import blake2b, file_digest
 from itertools import starmap
@@ -13,7 +13,7 @@ from pathlib import Path
 import oracle_audit
 from oracle_audit.engine import machine
 from oracle_audit.engine.job import Options
-from oracle_audit.engine.outline import Outlines, digest
+from oracle_audit.engine.outline import Outline, Outlines, digest
 from oracle_audit.engine.profile import Record
 from oracle_audit.engine.workspace import LEFT_OUT, Snapshot
 from oracle_audit.project import Project
@@ -39,7 +39,8 @@ SET_FOR_EACH_RUN = frozenset(
     {"PWD", "OLDPWD", "TMPDIR", "SHLVL", "_", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST", MARKER}
 )
 TEST_FILE_NAME = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
-NOT_DATA = re.compile(r"\.(?:py|md|rst)$|^(?:\.github|docs|audits|reports|mutants)/")
+NOT_DATA = re.compile(r"\.(?:py|md|rst)$|^(?:\.github|docs|mutants)/")
+OUR_JSON = re.compile(rb'\{\s*(?:"kind": ?"oracle-audit |"format": ?\d+,\s*"commit":)')
 NATIVE_BUT_HARMLESS = frozenset(
     {"hypothesis", "markupsafe", "coverage", "yaml", "tomli", "charset_normalizer"}
 )
@@ -54,6 +55,8 @@ class Dependencies:
         self._of_call = cache(self._find_for_call)
         self.test_files: set[str] = set()
         """Files whose list of tests can change without a change to anything else."""
+        self._test_units: Container[str] = ()
+        self._loaded: list[Outline] = []
 
     def hold(self, dependencies: Iterable[Dependency]) -> bool:
         return all(self._holds(*dependency) for dependency in dependencies)
@@ -90,6 +93,8 @@ class Dependencies:
         for kind, value in notes:
             if kind in ("read", "probe", "list", "env", "load-foreign") and not value.startswith("~"):
                 found.add(self.on("read" if kind == "load-foreign" else kind, value))
+            elif kind == "draws":  # Hypothesis draws on the project's literals, even in code that never runs.
+                found.add(self.on("literals"))
             elif kind == "load":
                 found.add(self.on("frame", value))
             elif kind in ("inspect", "inspect-code"):
@@ -100,9 +105,12 @@ class Dependencies:
                     found.add(self.on("env", "*"))
         return found
 
-    def of_collection(self, collection: Record, test_files: set[str], libraries: dict[str, str]) -> str:
+    def of_collection(
+        self, collection: Record, test_files: set[str], test_units: set[str], libraries: dict[str, str]
+    ) -> str:
         """A key for all that every test rests on."""
-        outlines = list(filter(None, map(self._outlines.get, collection.noted("load"))))
+        self._test_units = test_units
+        self._loaded = outlines = list(filter(None, map(self._outlines.get, collection.noted("load"))))
         imported = set().union(*(outline.imported for outline in outlines))
         self.test_files = set(filter(TEST_FILE_NAME.search, test_files))
         common = {
@@ -112,7 +120,7 @@ class Dependencies:
         }
         # The imports and classes of a test file bear on other tests only if it is imported.
         statements = [
-            outline.frame(with_declarations=Path(outline.path).stem in imported)
+            outline.frame(test_units, with_declarations=Path(outline.path).stem in imported)
             for outline in outlines
             if outline.path in self.test_files
         ]
@@ -137,7 +145,7 @@ class Dependencies:
             return []
         listed = subprocess.run(["git", "ls-files", "-z"], cwd=self._project.root, capture_output=True)
         names = os.fsdecode(listed.stdout).split("\0")[:-1] or self._files
-        return own + [name for name in names if not NOT_DATA.search(name)]
+        return own + [name for name in names if not NOT_DATA.search(name) and self._may_be_input(name)]
 
     @cached_property
     def _files(self) -> list[str]:
@@ -146,11 +154,15 @@ class Dependencies:
     def _find_fingerprint(self, kind: str, name: str) -> str:
         if kind == "env":
             return self._variables(name)
+        if kind == "literals":
+            sources = (outline for outline in self._loaded if outline.path not in self.test_files)
+            return digest(sorted(set().union(*(outline.literals() for outline in sources))))
         if kind == "tree":
             return digest([self.on("read", file) for file in self._files if self._may_be_input(file)])
         if kind in ("frame", "rest") and (outline := self._outlines.get(name)):
-            is_test_frame = kind == "frame" and name in self.test_files
-            return digest(outline.frame(with_declarations=True)) if is_test_frame else outline.rest_key
+            if kind == "rest" or name not in self.test_files:
+                return outline.rest_key
+            return digest(outline.frame(self._test_units, with_declarations=True))
         is_outside = name.startswith(("/", ".."))
         path = (self._project.root if is_outside else self._root) / name
         try:
@@ -169,12 +181,12 @@ class Dependencies:
 
     def _may_be_input(self, name: str) -> bool:
         """Our own reports are not: writing one must not void the results that it reports."""
-        if name.startswith(("audits/", "reports/")):
+        if name.startswith("audits/") and name.endswith(".md"):
             return False
-        if not name.endswith(".json"):
+        if not (name.endswith(".json") and (self._root / name).is_file()):
             return True
         with (self._root / name).open("rb") as file:
-            return not re.match(rb'\{\s*"format": ?\d+,\s*"commit":', file.read(64))
+            return not OUR_JSON.match(file.read(64))
 
     def _variables(self, name: str) -> str:
         names = sorted(self._environment) if name == "*" else [name]

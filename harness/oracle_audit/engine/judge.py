@@ -17,6 +17,7 @@ from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.profile import Tests, union
 from oracle_audit.engine.suite import (
     FRESH,
+    FROM_START,
     PATIENT,
     QUICK,
     Change,
@@ -175,7 +176,13 @@ class Judge:
                 break
             wanted, is_in_order = felt | (wanted if is_in_order else 0), True
             case.passed |= felt
-        return None
+        return (
+            self._ask_whole_suite() if self._skips_closing_code(case.passed & ~case.known_to_pass) else None
+        )
+
+    def _skips_closing_code(self, tests: Tests) -> bool:
+        """The last test stands for the code that runs after it, which takes a session of its own."""
+        return self._case.route.kind in ("warm", "import") and bool(tests & self._profile.with_kind("closes"))
 
     def _hunt(self, runs: Iterable[Run]) -> tuple[TestResult | None, Run, Trial]:
         """Runs until a test fails. One that seems to hang is put off, in case another fails at once."""
@@ -276,6 +283,8 @@ class Judge:
     def _ask_whole_suite(self) -> TestResult | None:  # noqa: RET503 (`set_aside` raises)
         case, suite = self._case, self._suite
         case.needs_whole_suite, case.passed = True, suite.trusted
+        if self._skips_closing_code(suite.trusted):
+            raise Reroute(FROM_START)
         run = self._whole_suite(case.route)
         trial = self._attempt(run, self._patience)
         if trial.hung and not case.is_patient:

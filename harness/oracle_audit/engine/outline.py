@@ -8,7 +8,7 @@ import ast
 import re
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import blake2b
@@ -42,6 +42,8 @@ class Unit:
     body: int
     """Its first line that runs when it is called."""
     last: int
+    may_yield: bool
+    """To call a generator runs none of its lines, so this is as good as part of its header."""
     enclosing: tuple[tuple[int, str], ...]
     """For each block around it, a line number and a header that opens a block of the same meaning."""
 
@@ -53,6 +55,8 @@ class Outline:
         self.units: list[Unit] = []
         self.imported: set[str] = set()
         """Each word of each import statement outside functions."""
+        self.effects: set[int] = set()
+        """The lines of statements outside functions that are there to change something elsewhere."""
         self._by_name: dict[str, list[Unit]] = {}
         self._classes: list[tuple[range, str]] = []
         self._statement_lines: set[int] = set()
@@ -65,7 +69,7 @@ class Outline:
             line for line in range(1, len(self.lines) + 1) if line not in bodies and self._is_code(line)
         ]
         self._rest_index = {line: index for index, line in enumerate(self._rest)}
-        self.rest_key = digest(path, self._text_of(self._rest))
+        self.rest_key = digest(path, self._text_of(self._rest), _generators(self.units))
         self._reaches: dict[int, Reach] = {}
 
     def parse(self) -> ast.Module:
@@ -94,7 +98,9 @@ class Outline:
                 self._scan(inner, f"{prefix}{name}." if is_class else prefix, around)
             else:
                 self._statement_lines.update(span)
-                if isinstance(node, ast.Import | ast.ImportFrom):
+                if _reaches_out(node):
+                    self.effects.update(span)
+                elif isinstance(node, ast.Import | ast.ImportFrom):
                     self._declarations.update(span)
                     self.imported.update(re.findall(r"\w+", self._text_of(span)))
 
@@ -104,8 +110,9 @@ class Outline:
         if has_docstring:
             self._statement_lines.update(_span(node.body[0]))
         namesakes = self._by_name.setdefault(name, [])
-        key = digest(self.path, name, len(namesakes), self._text_of(span))
-        namesakes.append(Unit(key, name, span[0], _span(node.body[has_docstring])[0], span[-1], enclosing))
+        text, body = self._text_of(span), _span(node.body[has_docstring])[0]
+        key = digest(self.path, name, len(namesakes), text)
+        namesakes.append(Unit(key, name, span[0], body, span[-1], "yield" in text, enclosing))
         self.units.append(namesakes[-1])
 
     def _is_code(self, line: int) -> bool:
@@ -159,13 +166,16 @@ class Outline:
             return [self._rest[index] for index in bits(mask) if index < len(self._rest)]
         return [self.by_key[key].first + offset for offset in bits(mask)]
 
-    def frame(self, with_declarations: bool) -> str:
-        """A test file without its tests; and without its imports and test classes' headers, if asked."""
-        tests = [unit for unit in self.units if unit.name.rpartition(".")[2].startswith("test")]
-        left_out = {line for unit in tests for line in range(unit.first, unit.body)}
+    def frame(self, tests: Container[str], with_declarations: bool) -> str:
+        """A test file without these units; and without its imports and test classes' headers, if asked."""
+        left_out = {line for unit in self.units if unit.key in tests for line in range(unit.first, unit.body)}
         if not with_declarations:
             left_out |= self._declarations
-        return self._text_of(line for line in self._rest if line not in left_out)
+        kept = self._text_of(line for line in self._rest if line not in left_out)
+        return kept + _generators(unit for unit in self.units if unit.key not in tests)
+
+    def literals(self) -> set[str]:
+        return {repr(node.value) for node in ast.walk(self.parse()) if isinstance(node, ast.Constant)}
 
     @cached_property
     def statements(self) -> list[range]:
@@ -189,11 +199,25 @@ class Outline:
         return lines
 
 
+def overlap(wanted: Reach, ran: Reach) -> bool:
+    return any(mask & ran.get(key, 0) for key, mask in wanted.items())
+
+
 def bits(mask: int) -> Iterator[int]:
     while mask:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
         mask ^= lowest
+
+
+def _generators(units: Iterable[Unit]) -> str:
+    return " ".join(unit.name for unit in units if unit.may_yield)
+
+
+def _reaches_out(statement: ast.AST) -> bool:
+    targets = getattr(statement, "targets", [getattr(statement, "target", None)])
+    is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+    return is_call or any(isinstance(target, ast.Attribute | ast.Subscript) for target in targets)
 
 
 def _inner_statements(node: ast.AST) -> Iterator[ast.AST]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from oracle_audit.engine.job import Job
-from oracle_audit.engine.outline import Outline, Outlines, Reach, digest
+from oracle_audit.engine.outline import Outline, Outlines, digest, overlap
 from oracle_audit.engine.patch import compiled, swaps_for
 from oracle_audit.engine.profile import Profile, Tests, after_first
 from oracle_audit.engine.verdict import Outcome
@@ -124,7 +124,7 @@ class Planner:
         seen_at_import = ("read", path) in collection.notes
         if unit is None:
             reach = reach if lines & self._code_lines(outline) else {outline.rest_key: -1}
-            runs_at_import = _overlap(reach, collection.reach.get(path, {}))
+            runs_at_import = overlap(reach, collection.reach.get(path, {}))
             running = profile.reaching(reach)
             likely = running | self._users(outline, min(lines))
             return _Exposure(running, looking, likely, runs_at_import, seen_at_import)
@@ -135,15 +135,15 @@ class Planner:
         inspected_at_import = not collection.notes.isdisjoint(inspections)
         running = profile.reaching(reach)
         at_import = collection.reach.get(path, {})
-        runs_at_import = _overlap(reach, at_import)
+        runs_at_import = overlap(reach, at_import)
         if is_default:
             # Swapping it in later is the same, unless the function was called or inspected at import.
-            seen_at_import |= inspected_at_import or _overlap(whole, at_import)
+            seen_at_import |= inspected_at_import or overlap(whole, at_import)
             running |= profile.reaching(whole)
             return _Exposure(running, looking, running, runs_at_import and seen_at_import, seen_at_import)
         if is_structural or not lines & self._code_lines(outline):
             looking |= profile.reaching(whole)
-            seen_at_import |= inspected_at_import or _overlap(whole, at_import)
+            seen_at_import |= inspected_at_import or overlap(whole, at_import)
         if (looking or inspected_at_import) and not COMPILERS.isdisjoint(profile.libraries):
             seen_at_import |= not profile.reaching(whole)
         likely = running or profile.reaching(whole) or self._users(outline, unit.first)
@@ -161,10 +161,6 @@ class Planner:
         # What runs while a test imports a module stays in effect for the rest of the session.
         importers = running & profile.with_kind("load")
         return profile.with_sharers(running | profile.all & after_first(importers))
-
-
-def _overlap(wanted: Reach, ran: Reach) -> bool:
-    return any(mask & ran.get(key, 0) for key, mask in wanted.items())
 
 
 def _code_lines(outline: Outline) -> set[int | None]:

@@ -12,7 +12,7 @@ from functools import cache, cached_property, reduce
 from operator import or_
 from typing import Any
 
-from oracle_audit.engine.outline import Outlines, Reach, bits
+from oracle_audit.engine.outline import Outlines, Reach, bits, digest, overlap
 from oracle_audit.engine.verdict import Fact
 from oracle_audit.worker.messages import Note
 from oracle_audit.worker.state import EVERYTHING, Leaks
@@ -176,6 +176,8 @@ class Profile:
         kind, _, name = label.partition(":")
         if label == EVERYTHING or (label.startswith("__") and label.endswith("__")):
             return self.all
+        if kind == "test":
+            return self.named([name])
         if kind == "fixture":
             return self._sharers.get(label, 0)
         if kind == "file":
@@ -226,6 +228,19 @@ class Profile:
         }
         return sorted(flows)
 
+    def identities(self, of_file: Callable[[str], object]) -> list[str]:
+        """For each test, a key that changes with it, with its file and with the tests that feed it."""
+        keys, fed = [], [""] * len(self._flows)
+        for index, record in enumerate(self.records):
+            feeders = [
+                key for key, (_, readers) in zip(fed, self._flows, strict=True) if readers >> index & 1
+            ]
+            keys.append(digest(record.id, record.own, of_file(record.file), sorted(set(feeders))))
+            for number, (writers, _) in enumerate(self._flows):
+                if writers >> index & 1:
+                    fed[number] = digest(fed[number], keys[-1])
+        return keys
+
     def with_feeders(self, tests: Tests) -> Tests:
         """Adds the earlier tests whose left-over state these can see."""
         return self._feeders(tests) if self._flows else tests
@@ -247,6 +262,17 @@ class Profile:
 
     def writers(self, label: str) -> Tests:
         return self._writers.get(label, 0)
+
+    @cached_property
+    def meddling_files(self) -> set[str]:
+        """Test and conftest files that change something outside themselves as they are collected."""
+        files = {record.file for record in self.records}
+        files.update(path for path in self.collection.reach if path.rpartition("/")[2] == "conftest.py")
+        return {
+            outline.path
+            for outline in filter(None, map(self._outlines.get, files & self.collection.reach.keys()))
+            if overlap(outline.reach(outline.effects), self.collection.reach[outline.path])
+        }
 
     @cached_property
     def entangled(self) -> Tests:

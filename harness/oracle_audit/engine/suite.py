@@ -136,7 +136,8 @@ class Suite:
         )
         if run.only_their_files:
             records = self.profile.records
-            order["files"] = sorted({records[self.profile.position[test]].file for test in run.tests})
+            own = {records[self.profile.position[test]].file for test in run.tests}
+            order["files"] = sorted(own | self.profile.meddling_files)
             order["names"] = {name for test in run.tests for name in names_in(test)}
         return self.execute(worker, run.route, order, change, self.limits(patience), alone)
 

@@ -27,6 +27,7 @@ class Trial:
     child_writes: set[str] = field(default_factory=set)
     extra_lines: defaultdict[str, Lines] = field(default_factory=lambda: defaultdict(dict))
     """Run for a test by child processes and by the teardown of shared fixtures."""
+    lines_at_exit: Lines = field(default_factory=dict)
     created: list[str] = field(default_factory=list)
     refused: bool = False
     reports: list[Any] = field(default_factory=list)
@@ -92,6 +93,8 @@ class Trial:
             case ("teardown-lines", users, lines):
                 for user in users:
                     merge(self.extra_lines[user], lines)
+            case ("exit-lines", lines):
+                self.lines_at_exit = lines
             case ("collected", collection):
                 self.collection = collection
             case ("refused", action):

@@ -1,6 +1,7 @@
 """Sees what tests touch: files, the environment, sockets, threads and programs."""
 
 import _thread
+import atexit
 import fcntl
 import os as live_os
 import sys
@@ -81,6 +82,7 @@ class Footprint:
         for name in ("stat", "lstat", "access"):
             self._watch_calls(name, self._probe)
         self._watch_calls("open", self._open_in_folder)
+        vars(atexit)["register"] = _Probe(atexit.register, self._register_at_exit)
         if sys.version_info < (3, 12):  # It raises no audit event for a new thread.
             start = _Probe(_thread.start_new_thread, self._start_thread)
             vars(_thread)["start_new_thread"] = start
@@ -147,9 +149,12 @@ class Footprint:
     def _depend(self, kind: str, location: str | None) -> None:
         if not location or is_installed(location) or (kind, location) in self._depended:
             return
-        if _asked_by_user(location):
+        is_module = location.endswith((".py", ".pyc")) or (
+            kind != "read" and "." not in path.basename(location)
+        )
+        if _asked_by_user(is_module):
             self._depended.add((kind, location))
-            if name := self._name(location):
+            for name in filter(None, map(self._name, {location, path.realpath(location)})):
                 self.note(kind, name)
 
     def _write(self, name: object, folder: int | None = None) -> None:
@@ -211,7 +216,9 @@ class Footprint:
             self.watch_introspection(False)
             code = owner.__code__
             self.watch_introspection(True)
-            if (relative := self.relative(code.co_filename)) is not None and _asked_by_user(""):
+            if (relative := self.relative(code.co_filename)) is not None and _asked_by_user(
+                may_be_import=True
+            ):
                 self.note("inspect", (relative, code.co_firstlineno, name == "__code__"))
 
     def _bind(self, socket: object, address: object) -> None:
@@ -233,6 +240,10 @@ class Footprint:
 
     def _set_variable(self, name: bytes, *_: object) -> None:
         self.has_set_variables |= not name.startswith(b"PYTEST_")
+
+    def _register_at_exit(self, *_: object, **__: object) -> None:
+        if self.relative(next(_callers())) is not None:
+            self.note("at-exit", True)
 
     def _start_thread(self, function: object, *_: object) -> None:
         self.note("uses", "thread", urgent=True)
@@ -336,18 +347,18 @@ def _callers() -> Iterator[str]:
         frame = frame.f_back
 
 
-def _asked_by_user(location: str) -> bool:
+def _asked_by_user(may_be_import: bool) -> bool:
     """False for what the import system, tracebacks and pytest itself look at."""
     for_traceback = False
     for filename in _callers():
         if filename.startswith("<frozen importlib"):
-            if not location or "." not in path.basename(location) or location.endswith((".py", ".pyc")):
+            if may_be_import:
                 return False
         elif filename.startswith(("<frozen", STDLIB)) and "-packages/" not in filename:
             for_traceback = (for_traceback or filename.endswith("/linecache.py")) and not filename.endswith(
                 "/inspect.py"
             )
-        else:
+        elif not filename.endswith("/_pytest/pytester.py"):  # That copies and reads files for the test.
             machinery = any(part in filename for part in TEST_MACHINERY)
             return not (
                 for_traceback or (machinery and (is_installed(filename) or TEST_MACHINERY[-1] in filename))

@@ -15,8 +15,8 @@ DEFAULT_SEED = 0
 
 
 class HypothesisAdapter:
-    def __init__(self, site: Site, on_shrink: Callable[[], None]) -> None:
-        self._site, self._on_shrink = site, on_shrink
+    def __init__(self, site: Site, note: Callable[[str, bool], None]) -> None:
+        self._site, self._note = site, note
         self.adapted = False
         self.shrink = True
         self._local_modules: set[int] = set()
@@ -58,6 +58,7 @@ class HypothesisAdapter:
         choose, seed = core.get_random_for_wrapped_test, self._site["seed"]
 
         def seeded(test: Any, wrapped: Any) -> Any:
+            self._note("draws", True)
             derandomized = wrapped._hypothesis_internal_use_settings.derandomize
             own = wrapped._hypothesis_internal_use_seed is not None
             if own or (seed is None and (derandomized or core.global_force_seed is not None)):
@@ -73,7 +74,7 @@ class HypothesisAdapter:
         shrink = shrinker.shrink
 
         def watched(instance: Any) -> Any:
-            self._on_shrink()
+            self._note("shrinks", True)
             return shrink(instance)
 
         shrinker.shrink = watched

@@ -86,6 +86,10 @@ def tear_down_everything(session: pytest.Session) -> None:
     session._setupstate.teardown_exact(None)
 
 
+def contents_of(stash: pytest.Stash) -> object:
+    return stash._storage
+
+
 def fixture_names(item: pytest.Item) -> list[str]:
     """With those that the test asked for while it ran."""
     request = getattr(item, "_request", None)

@@ -14,8 +14,9 @@ from oracle_audit.worker.instruments import Instruments
 from oracle_audit.worker.locales import current_locale
 from oracle_audit.worker.messages import PROCESS_KINDS, Note
 from oracle_audit.worker.reach import Lines, merge
-from oracle_audit.worker.state import StateWatch, is_immutable
+from oracle_audit.worker.state import StateWatch
 from oracle_audit.worker.unpatched import wall_clock
+from oracle_audit.worker.values import is_immutable
 
 OUTLIVES_SETUP = ("uses", "write")
 
@@ -30,6 +31,7 @@ class SharedFixture:
         self.seconds = 0.0
         self.mutable = False
         self.users: list[str] = []
+        self.may_have_asked_for: list[SharedFixture] = []
 
 
 class Recorder:
@@ -39,6 +41,9 @@ class Recorder:
         self._instruments, self._watch = instruments, watch
         self._fixtures: dict[object, SharedFixture] = {}
         self._used: list[SharedFixture] = []
+        self._being_set_up: list[SharedFixture] = []
+        self._with_request: list[SharedFixture] = []
+        """Set up for this test, and able to ask for any other fixture."""
         self._lines: Lines = {}
         self._notes: set[Note] = set()
         self._test = ""
@@ -51,11 +56,14 @@ class Recorder:
         self._test, self._lines, self._notes, self._used, self._setup_seconds = test, {}, set(), [], 0.0
         self._random_state, self._waits, self._locale = _random_state(), _waits(), current_locale()
 
-    def _take(self) -> tuple[Lines, set[Note]]:
+    def _take(self) -> Lines:
         lines, notes = self._instruments.tracer.take_lines(), self._instruments.footprint.take()
         merge(self._lines, lines)
         self._notes |= notes
-        return lines, notes
+        for fixture in self._being_set_up:
+            merge(fixture.lines, lines)
+            fixture.notes |= notes
+        return lines
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, object, object]:
@@ -63,6 +71,10 @@ class Recorder:
             return (yield)
         self._take()
         fixture = self._fixtures[fixturedef] = SharedFixture(fixturedef.argname)
+        self._being_set_up.append(fixture)
+        is_own = self._instruments.footprint.relative(_file_of(fixturedef.func)) is not None
+        if is_own and "request" in fixturedef.argnames:
+            self._with_request.append(fixture)
         started, value = wall_clock(), None
         try:
             value = yield
@@ -70,8 +82,9 @@ class Recorder:
         finally:
             fixture.seconds = wall_clock() - started
             self._setup_seconds += fixture.seconds
-            fixture.lines, fixture.notes = self._take()
-            if self._instruments.footprint.relative(_file_of(fixturedef.func)) is not None:
+            self._take()
+            self._being_set_up.pop()
+            if is_own:
                 lasting = any(kind in OUTLIVES_SETUP for kind, _ in fixture.notes)
                 fixture.mutable = lasting or not is_immutable(value)
                 self._watch.add(f"fixture:{fixture.name}", value)
@@ -79,7 +92,10 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
         names = set(pytest_internals.fixture_names(item))
-        self._used = [fixture for fixture in self._fixtures.values() if fixture.name in names]
+        named = [fixture for fixture in self._fixtures.values() if fixture.name in names]
+        self._used = list(dict.fromkeys(named + [each for one in named for each in one.may_have_asked_for]))
+        while self._with_request:
+            self._with_request.pop().may_have_asked_for = self._used
         for fixture in self._used:
             fixture.users.append(self._test)
         self._take()
@@ -88,9 +104,7 @@ class Recorder:
         if fixturedef.scope == "function":
             self._take()
         elif (fixture := self._fixtures.pop(fixturedef, None)) is not None:
-            lines, _ = self._take()
-            if lines:
-                self._instruments.log.emit("teardown-lines", fixture.users, lines)
+            self._instruments.log.emit("teardown-lines", fixture.users, self._take())
 
     def finish(self) -> dict[str, Any]:
         self._take()

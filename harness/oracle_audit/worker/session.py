@@ -48,9 +48,7 @@ class Session:
     def __init__(self, server: "Server") -> None:
         self._server, self._instruments = server, server.instruments
         self._site, self._emit = server.instruments.site, server.instruments.log.emit
-        self._hypothesis = HypothesisAdapter(
-            self._site, partial(self._instruments.footprint.note, "shrinks", True)
-        )
+        self._hypothesis = HypothesisAdapter(self._site, self._instruments.footprint.note)
         self._runner = Runner(self._instruments, self._hypothesis)
         self._watch: StateWatch | None = None
         self._functions: LiveFunctions | None = None
@@ -66,6 +64,8 @@ class Session:
         sys.argv[:] = [path.join(path.dirname(pytest.__file__), "__main__.py"), *arguments]
         if self._runner.lean:
             pytest_internals.start_quickly()
+        if order.get("trace"):  # The first to be registered is the last to run.
+            atexit.register(lambda: self._emit("exit-lines", self._instruments.tracer.take_lines()))
         footprint, register = self._instruments.footprint, self._instruments.tracer.register
 
         def on_code(code: CodeType) -> None:
@@ -150,7 +150,7 @@ class Session:
         if self._runner.lean:
             pytest_internals.remember_lookups(session)
             freezegun_internals.speed_up()
-        order = self._server.order or self._serve(session.config)
+        order = self._server.order or self._serve(session)
         try:
             self._obey(order, session)
         except BaseException:
@@ -160,12 +160,28 @@ class Session:
             self._leave()
         return True
 
-    def _serve(self, config: pytest.Config) -> Order:
+    def _serve(self, session: pytest.Session) -> Order:
         self._instruments.trace(False)
-        relative = self._instruments.footprint.relative
-        self._functions = LiveFunctions(relative)
-        self._watch = StateWatch(relative)
-        return self._server.serve(partial(self._warm_up, config))
+        self._functions = LiveFunctions(self._instruments.footprint.relative)
+        self._watch = self._new_watch(session)
+        return self._server.serve(partial(self._warm_up, session.config))
+
+    def _new_watch(self, session: pytest.Session) -> StateWatch:
+        """Of the project's modules, and of what pytest hands from test to test."""
+        watch = StateWatch(self._instruments.footprint.relative)
+        watch.add_attributes(session.config)
+        for stash in (session.config.stash, session.stash):
+            watch.add("stash", pytest_internals.contents_of(stash))
+        given = [
+            (name, value)
+            for name, item in self._items.items()
+            for value in getattr(getattr(item, "callspec", None), "params", {}).values()
+        ]
+        uses = Counter(id(value) for _, value in given)
+        for name, value in given:
+            if uses[id(value)] > 1:
+                watch.add(f"test:{name}", value)
+        return watch
 
     def _warm_up(self, config: pytest.Config, briefing: Briefing) -> None:
         warmup.import_early(briefing["late_imports"])
@@ -217,18 +233,17 @@ class Session:
             "early_imports": warmup.imported_since(
                 self._modules_at_start, with_packages=not instruments.footprint.has_set_variables
             ),
-            "judges_at_exit": self._judges_at_exit(session.config),
+            "has_closing_hooks": bool(closing := self._closing_hooks(session.config)),
+            "judges_at_exit": any(
+                WAYS_TO_FAIL & set(code.co_names) for hook in closing for code in nested(hook)
+            ),
         }
 
-    def _judges_at_exit(self, config: pytest.Config) -> bool:
-        """Whether one of the project's hooks can fail the run after the last test."""
-        for name in CLOSING_HOOKS:
-            for hook in getattr(config.hook, name).get_hookimpls():
-                code = getattr(hook.function, "__code__", None)
-                is_own = code and self._instruments.footprint.relative(code.co_filename) is not None
-                if code and is_own and any(WAYS_TO_FAIL & set(each.co_names) for each in nested(code)):
-                    return True
-        return False
+    def _closing_hooks(self, config: pytest.Config) -> list[CodeType]:
+        """Those of the project's hooks that run after the last test."""
+        hooks = (hook for name in CLOSING_HOOKS for hook in getattr(config.hook, name).get_hookimpls())
+        codes = filter(None, (getattr(hook.function, "__code__", None) for hook in hooks))
+        return [code for code in codes if self._instruments.footprint.relative(code.co_filename) is not None]
 
     def _obey(self, order: Order, session: pytest.Session) -> None:
         instruments = self._instruments
@@ -245,7 +260,7 @@ class Session:
             self._runner.fail("setup", None, "pytest collects no tests")
         watch, recorder = self._watch if order.get("watch") else None, None
         if order.get("watch") and watch is None:
-            watch = StateWatch(instruments.footprint.relative)
+            watch = self._new_watch(session)
         if order.get("trace") and watch is not None:
             recorder = Recorder(instruments, watch)
             session.config.pluginmanager.register(recorder)
@@ -275,6 +290,12 @@ class Session:
             self._runner.fail("call", error)
         # A thread that never ends keeps plain pytest from exiting.
         threading._shutdown()  # type: ignore[attr-defined]
+        # So does a process, and the exit hook that waits for it was the server's.
+        for child in (
+            sys.modules["multiprocessing"].active_children() if "multiprocessing" in sys.modules else ()
+        ):
+            if not child.daemon:
+                child.join()
 
     def _perform(self, entry: str, payload: Any) -> None:
         self._functions = self._functions or LiveFunctions(self._instruments.footprint.relative)
@@ -289,8 +310,6 @@ class Session:
 
     def _report_end(self) -> None:
         instruments = self._instruments
-        if instruments.tracer.tracing and self._server.owns_session:
-            self._emit("teardown-lines", list(self._items)[-1:], instruments.tracer.take_lines())
         called = set() if instruments.tracer.tracing else instruments.tracer.called()
         self._emit("end", self._runner.leaks, called, instruments.footprint.take())
 

@@ -6,9 +6,10 @@ identity, what each container holds. A change is reported as labels that say who
     name             code that mentions this global, attribute or fixture
     name@A B         an attribute of test class A: its tests, those of its subclass B, and code naming them
     path::function   code in this function (its closure or defaults changed); `path::` is the whole file
+    test:id          this test, which has it as a parameter
     *                anything (the working directory, the environment, logging levels)
 
-A label that starts with `=` is a `functools` cache, whose content no correct test depends on.
+A label that starts with `=` is a `functools` cache of constants, which no correct test depends on.
 """
 
 import gc
@@ -17,32 +18,33 @@ import sys
 import types
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from functools import lru_cache
+from contextvars import ContextVar
 from operator import is_
 from os import environ
 from typing import Any
 
 from oracle_audit.worker.unpatched import os
+from oracle_audit.worker.values import (
+    ATOMS,
+    attempt,
+    attributes,
+    digest,
+    is_foreign,
+    is_mere_memo,
+    parts,
+    probe,
+)
 
 Leaks = dict[str, int | None]
 """Each label with a digest of the new content; None if it is too big to digest."""
 
 CHUNK = 64
 MAX_CONTAINERS = 300_000
-MAX_DIGESTED = 20_000
-MAX_BUFFER_BYTES = 1 << 20
 EVERYTHING = "*"
 
-ATOMS = frozenset({str, bytes, int, float, complex, bool, type(None), range, type(Ellipsis)})
-OPAQUE = (types.ModuleType, types.CodeType, types.FrameType, types.TracebackType)
 FROZEN = frozenset(
     {tuple, frozenset, types.MethodType, types.BuiltinFunctionType, property, staticmethod, classmethod}
 )
-NOT_THE_PROJECTS = frozenset(
-    {"_pytest", "pluggy", "hypothesis", "typing", "_abc", "re", "__future__", "logging"}
-)
-HOLDS_PARAMETERS = "_pytest.mark.structures"
 BOOKKEEPING = (
     "__warningregistry__",
     "_hypothesis",
@@ -50,32 +52,8 @@ BOOKKEEPING = (
     "_classSetupFailed",
     "tearDown_exceptions",
 )
-CACHE = type(lru_cache(len))
 # Each process seeds it anew, so its users are kept together instead; see `Recorder`.
 GLOBAL_RANDOM = random.random.__self__  # type: ignore[attr-defined]
-
-# State that the garbage collector cannot see, by the name of its type.
-PROBES: dict[str, Callable[[Any], object]] = {
-    "count": repr,
-    "Random": lambda source: hash(random.Random.getstate(source)),
-    "bytearray": lambda buffer: hash(bytes(buffer[:MAX_BUFFER_BYTES])),
-    "array": lambda buffer: hash(bytes(buffer[:MAX_BUFFER_BYTES])),
-    "ndarray": lambda array: hash(array.flat[: MAX_BUFFER_BYTES // 8].tobytes()),
-    "StringIO": lambda stream: (stream.getvalue(), stream.tell()),
-    "BytesIO": lambda stream: (stream.getvalue(), stream.tell()),
-    "Connection": lambda connection: connection.total_changes,
-    "ContextVar": lambda variable: id(variable.get(None)),
-    "Logger": lambda logger: (logger.level, logger.disabled, logger.propagate, len(logger.handlers)),
-    "lock": lambda lock: lock.locked(),
-    "cycle": lambda cycle: repr(gc.get_referents(cycle)),
-    **dict.fromkeys(("list_iterator", "tuple_iterator", "range_iterator"), lambda it: it.__length_hint__()),
-}
-
-
-def is_immutable(value: object) -> bool:
-    if type(value) in (tuple, frozenset):
-        return all(map(is_immutable, gc.get_referents(value)))
-    return type(value) in ATOMS
 
 
 class StateWatch:
@@ -97,6 +75,9 @@ class StateWatch:
     def add(self, label: str, value: object) -> None:
         self._walk([(label, value)])
 
+    def add_attributes(self, owner: object) -> None:
+        self._walk(self._namespace(attributes(owner)))
+
     def check(self) -> Leaks:
         """What has changed since the last check."""
         leaks: Leaks = {}
@@ -107,10 +88,11 @@ class StateWatch:
                 self._compare(containers, contents, leaks)
                 flat[:] = now
         for probed in self._probed:
-            target, probe, before = probed
-            if (value := _try(probe, target)) != before:
-                probed[2] = value
-                _record(leaks, self._labels(target), hash(value))
+            target, before = probed
+            if (state := probe(target)) != before:
+                probed[1] = state
+                _record(leaks, self._labels(target), digest(target))
+                self._walk(_in_context(target))
         if (process := _process_state()) != self._process:
             self._process = process
             leaks[EVERYTHING] = hash(repr(process))
@@ -124,7 +106,7 @@ class StateWatch:
                 continue
             contents[index] = now
             if (names := self._namespaces.get(id(container))) is None:
-                _record(leaks, self._labels(container), self._digest(container))
+                _record(leaks, self._labels(container), digest(container))
                 kept = set(map(id, before))
                 self._walk((id(container), each) for each in now if id(each) not in kept)
                 continue
@@ -139,7 +121,7 @@ class StateWatch:
                     continue
                 if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
                     label = name + self._suffixes[id(container)]
-                    _record(leaks, [label], None if value is self else self._digest(value))
+                    _record(leaks, [label], None if value is self else digest(value))
                     self._walk([(label, value)] if value is not self else [])
 
     def _add_new_modules(self) -> list[str]:
@@ -152,15 +134,15 @@ class StateWatch:
                 self._modules.add(name)
                 if (file := self._file_of(module)) is not None:
                     added.append(file)
-                    self._walk(self._namespace(_attributes(module)))
+                    self._walk(self._namespace(attributes(module)))
         return added
 
     def _file_of(self, module: object) -> str | None:
-        file = _attributes(module).get("__file__")
+        file = attributes(module).get("__file__")
         return self._relative(file) if isinstance(file, str) else None
 
     def _is_project_class(self, kind: type) -> bool:
-        module = _attributes(kind).get("__module__")
+        module = attributes(kind).get("__module__")
         return isinstance(module, str) and self._file_of(sys.modules.get(module)) is not None
 
     def _namespace(self, names: dict[str, Any], suffix: str = "") -> list[tuple[int | str, object]]:
@@ -192,9 +174,11 @@ class StateWatch:
     def _enter(self, value: Any, identity: int) -> Iterable[tuple[int | str, object]]:
         kind = type(value)
         if issubclass(kind, type):
-            return (
-                self._namespace(_attributes(value), _owners(value)) if self._is_project_class(value) else ()
-            )
+            if not self._is_project_class(value):
+                return ()
+            edges = self._namespace(attributes(value), _owners(value))
+            # An enum's members are found through their class, with no word of their own names.
+            return edges + [(value.__name__, member) for _, member in edges if type(member) is value]
         if kind is types.ModuleType and value is not sys and self._file_of(value) is None:
             self._namespace(
                 vars(value)
@@ -209,15 +193,15 @@ class StateWatch:
                 self._holders[identity].append(f"{file}::{value.__code__.co_qualname}")
             elif "__wrapped__" not in value.__dict__:
                 return ()
-        elif (probe := PROBES.get(kind.__name__)) and (state := _try(probe, value)) is not None:
-            self._probed.append([value, probe, state])
-            return ()
-        elif _is_foreign(kind):
+        elif (state := probe(value)) is not None:
+            self._probed.append([value, state])
+            return _in_context(value)
+        elif is_foreign(kind):
             return ()
         elif kind not in FROZEN:
-            _attributes(value)  # Creating an instance's `__dict__` later would look like a change.
+            attributes(value)  # Creating an instance's `__dict__` later would look like a change.
             self._watch(value)
-        return [(identity, part) for part in _parts(value)]
+        return [(identity, part) for part in parts(value)]
 
     def _watch(self, container: object) -> None:
         if not self._chunks or len(self._chunks[-1][0]) == CHUNK:
@@ -232,7 +216,7 @@ class StateWatch:
         seen, pending = {id(changed)}, [(id(changed), "")]
         while pending:
             identity, prefix = pending.pop()
-            if type(self._objects.get(identity)) is CACHE:
+            if is_mere_memo(self._objects.get(identity)):
                 prefix = "="
             for holder in self._holders.get(identity, ()):
                 if isinstance(holder, str):
@@ -241,28 +225,9 @@ class StateWatch:
                     seen.add(holder)
                     pending.append((holder, prefix))
 
-    def _digest(self, value: object) -> int | None:
-        words: list[object] = []
-        seen: set[int] = set()
-        pending = [value]
-        while pending:
-            if len(words) + len(pending) > MAX_DIGESTED:
-                return None
-            each: Any = pending.pop()
-            kind = type(each)
-            if kind in ATOMS:
-                words.append((kind.__name__, hex(each) if kind is int else repr(each)))
-            elif issubclass(kind, type) or kind in (types.FunctionType, types.BuiltinFunctionType):
-                words.append(each.__qualname__)
-                pending += _parts(each) if kind is types.FunctionType and id(each) not in seen else ()
-                seen.add(id(each))
-            elif kind.__name__ in PROBES or _is_foreign(kind) or not (parts := _parts(each)):
-                words.append(_try(PROBES.get(kind.__name__, repr), each))
-            elif id(each) not in seen:
-                seen.add(id(each))
-                words.append((kind.__name__, len(parts)))
-                pending += [*parts, *(dict.keys(each) if isinstance(each, dict) else ())]
-        return hash(tuple(words))
+
+def _in_context(value: object) -> list[tuple[int | str, object]]:
+    return [(id(value), part) for part in parts(value)] if type(value) is ContextVar else []
 
 
 def _owners(kind: type) -> str:
@@ -277,45 +242,14 @@ def _owners(kind: type) -> str:
     return "@" + " ".join(sorted(family))
 
 
-def _parts(value: Any) -> list[object]:
-    if type(value) is types.FunctionType:
-        return [value.__dict__, value.__defaults__, value.__kwdefaults__, value.__closure__]
-    return gc.get_referents(value)
-
-
-def _attributes(value: object) -> dict[str, Any]:
-    """The real attribute dictionary, found without running any of the object's own code."""
-    try:
-        names = (type if issubclass(type(value), type) else object).__getattribute__(value, "__dict__")
-    except Exception:
-        return {}
-    found = gc.get_referents(names)[0] if type(names) is types.MappingProxyType else names
-    return found if type(found) is dict else {}
-
-
-def _is_foreign(kind: type) -> bool:
-    module = kind.__module__
-    if issubclass(kind, OPAQUE) or not isinstance(module, str):
-        return True
-    return (module.partition(".")[0] in NOT_THE_PROJECTS and module != HOLDS_PARAMETERS) or kind is type(
-        environ
-    )
-
-
-def _try(probe: Callable[[Any], object], target: object) -> object:
-    with suppress(Exception):
-        return probe(target)
-    return None
-
-
-def _record(leaks: Leaks, labels: Iterable[str], digest: int | None) -> None:
-    combine(leaks, dict.fromkeys(labels, digest))
+def _record(leaks: Leaks, labels: Iterable[str], content: int | None) -> None:
+    combine(leaks, dict.fromkeys(labels, content))
 
 
 def combine(leaks: Leaks, more: Leaks) -> None:
-    for label, digest in more.items():
+    for label, content in more.items():
         before = leaks.get(label, 0)
-        leaks[label] = None if digest is None or before is None else before + digest
+        leaks[label] = None if content is None or before is None else before + content
 
 
 def _logging_state(logging: Any) -> object:
@@ -329,10 +263,10 @@ def _logging_state(logging: Any) -> object:
 def _process_state() -> tuple[object, ...]:
     logging, decimal = sys.modules.get("logging"), sys.modules.get("decimal")
     return (
-        _try(lambda _: os.getcwd(), None),
+        attempt(lambda _: os.getcwd(), None),
         dict(vars(environ)["_data"]),
         list(sys.path),
         sys.getrecursionlimit(),
-        logging and _try(_logging_state, logging),
-        decimal and _try(lambda module: (module.getcontext().prec, module.getcontext().rounding), decimal),
+        logging and attempt(_logging_state, logging),
+        decimal and attempt(lambda module: (module.getcontext().prec, module.getcontext().rounding), decimal),
     )

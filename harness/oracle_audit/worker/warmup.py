@@ -38,10 +38,14 @@ def compiled_patterns() -> list[tuple[Any, int]]:
 
 
 def import_early(modules: Iterable[str]) -> None:
-    with warnings.catch_warnings(action="ignore"):
-        for name in modules:
-            with suppress(Exception, TooEarly):
-                importlib.import_module(name)
+    for name in modules:
+        # A deprecated module stays out, so that it warns in the test. A package may not bear two tries.
+        is_standard = name.partition(".")[0] in sys.stdlib_module_names
+        with (
+            warnings.catch_warnings(action="error" if is_standard else "ignore"),
+            suppress(Exception, TooEarly),
+        ):
+            importlib.import_module(name)
 
 
 def compile_early(patterns: Iterable[tuple[Any, int]]) -> None:

@@ -1,0 +1,163 @@
+"""Looks into live objects without running any of the project's code."""
+
+import gc
+import random
+import re
+import types
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from enum import Enum
+from functools import lru_cache
+from itertools import pairwise
+from os import environ
+from typing import Any
+
+MAX_DIGESTED = 20_000
+MAX_BUFFER_BYTES = 1 << 20
+# Of `type.__flags__`.
+WRITTEN_IN_C, SEEN_BY_COLLECTOR = 1 << 8, 1 << 14
+
+ATOMS = frozenset({str, bytes, int, float, complex, bool, type(None), range, type(Ellipsis)})
+OPAQUE = (types.ModuleType, types.CodeType, types.FrameType, types.TracebackType)
+NOT_THE_PROJECTS = frozenset(
+    {"_pytest", "pluggy", "hypothesis", "typing", "_abc", "re", "__future__", "logging"}
+)
+HOLDS_PARAMETERS = "_pytest.mark.structures"
+CONSTANTS = (str, bytes, int, float, type, Enum, types.FunctionType, types.BuiltinFunctionType)
+CACHE = type(lru_cache(len))
+
+# State that the garbage collector cannot see, by the name of its type.
+PROBES: dict[str, Callable[[Any], object]] = {
+    "count": repr,
+    "Random": lambda source: hash(random.Random.getstate(source)),
+    "bytearray": lambda buffer: hash(bytes(buffer[:MAX_BUFFER_BYTES])),
+    "array": lambda buffer: hash(bytes(buffer[:MAX_BUFFER_BYTES])),
+    "ndarray": lambda array: hash(array.flat[: MAX_BUFFER_BYTES // 8].tobytes()),
+    "StringIO": lambda stream: (stream.getvalue(), stream.tell()),
+    "BytesIO": lambda stream: (stream.getvalue(), stream.tell()),
+    "Connection": lambda connection: connection.total_changes,
+    "ContextVar": lambda variable: tuple(map(id, parts(variable))),
+    "Logger": lambda logger: (
+        logger.name,
+        logger.level,
+        logger.disabled,
+        logger.propagate,
+        len(logger.handlers),
+    ),
+    "lock": lambda lock: lock.locked(),
+    "cycle": lambda cycle: repr(gc.get_referents(cycle)),
+    **dict.fromkeys(("list_iterator", "tuple_iterator", "range_iterator"), lambda it: it.__length_hint__()),
+}
+
+
+def attempt(look: Callable[[Any], object], target: object) -> object:
+    with suppress(Exception):
+        return look(target)
+    return None
+
+
+def probe(value: object) -> object:
+    """None if it has no hidden state that we know how to read."""
+    look = PROBES.get(type(value).__name__)
+    return look and attempt(look, value)
+
+
+def parts(value: Any) -> list[object]:
+    if type(value) is types.FunctionType:
+        return [value.__dict__, value.__defaults__, value.__kwdefaults__, value.__closure__]
+    if type(value) is ContextVar:
+        return [attempt(ContextVar.get, value)]
+    return gc.get_referents(value)
+
+
+def attributes(value: object) -> dict[str, Any]:
+    """The real attribute dictionary."""
+    try:
+        names = (type if issubclass(type(value), type) else object).__getattribute__(value, "__dict__")
+    except Exception:
+        return {}
+    found = gc.get_referents(names)[0] if type(names) is types.MappingProxyType else names
+    return found if type(found) is dict else {}
+
+
+def is_foreign(kind: type) -> bool:
+    module = kind.__module__
+    if issubclass(kind, OPAQUE) or kind is type(environ) or not isinstance(module, str):
+        return True
+    return module.partition(".")[0] in NOT_THE_PROJECTS and module != HOLDS_PARAMETERS
+
+
+def is_immutable(value: object) -> bool:
+    if type(value) in (tuple, frozenset):
+        return all(map(is_immutable, gc.get_referents(value)))
+    return type(value) in ATOMS
+
+
+def is_mere_memo(value: Any) -> bool:
+    """Whether it is a `functools` cache that holds nothing which a test could go on to change."""
+    if type(value) is not CACHE:
+        return False
+    held, (*_, most, size) = gc.get_referents(value), value.cache_info()
+    tables = [each for each in held if type(each) is dict and len(each) == size and each is not vars(value)]
+    if not tables:
+        return False
+    # A bounded cache lists each result after its key, and its table comes last.
+    keys = set(map(id, tables[-1]))
+    results = (
+        tables[-1].values() if most is None else (after for key, after in pairwise(held) if id(key) in keys)
+    )
+    return all(map(_is_constant, results))
+
+
+def _is_constant(value: object) -> bool:
+    kind = type(value)
+    if issubclass(kind, tuple | frozenset):
+        return all(map(_is_constant, gc.get_referents(value)))
+    if issubclass(kind, CONSTANTS) or is_foreign(kind):
+        return True
+    is_plain_c_object = kind.__flags__ & WRITTEN_IN_C and all(each is kind for each in parts(value))
+    return bool(is_plain_c_object and kind.__hash__ is not None and kind.__name__ not in PROBES)
+
+
+def digest(value: object) -> int | None:
+    """None if it is too big."""
+    words: list[object] = []
+    seen: dict[int, object] = {}
+    pending = [value]
+    while pending:
+        if len(words) + len(pending) > MAX_DIGESTED:
+            return None
+        each = pending.pop()
+        if type(each) in ATOMS:
+            words.append((type(each).__name__, hex(each) if type(each) is int else repr(each)))
+        else:
+            word, inner = _describe(each)
+            words.append(word)
+            if id(each) not in seen:
+                seen[id(each)] = each
+                pending += inner
+    return hash(tuple(words))
+
+
+def _describe(value: Any) -> tuple[object, list[object]]:
+    """What it is in itself, and what it holds."""
+    kind = type(value)
+    if issubclass(kind, type):
+        is_made_by_a_call = "<locals>" in value.__qualname__
+        return value.__qualname__, [attributes(value), value.__bases__] if is_made_by_a_call else []
+    if kind is types.FunctionType:
+        return (value.__qualname__, value.__code__.co_firstlineno), parts(value)
+    if kind is types.BuiltinFunctionType:
+        return value.__qualname__, [value.__self__]
+    if kind is re.Pattern:  # Its `repr` is cut short.
+        return (value.pattern, value.flags), []
+    if kind is not ContextVar and (state := probe(value)) is not None:
+        return state, []
+    if is_foreign(kind):
+        return attempt(repr, value), []
+    held = [*parts(value), *(dict.keys(value) if issubclass(kind, dict) else ())]
+    base: Any = next(each for each in type.mro(kind) if each.__flags__ & WRITTEN_IN_C)
+    hides_its_value = not base.__flags__ & SEEN_BY_COLLECTOR or all(each is kind for each in held)
+    text = attempt(base.__repr__, value) if hides_its_value and base is not object else None
+    return (kind.__name__, len(held), text), held
