@@ -229,3 +229,26 @@ def test_a_threaded_test_that_flips_is_named_and_kills_nothing(project):
     run = project({"calc.py": many, "test_a.py": test, "test_calc.py": TEST_CALC + steady}).mutate()
     assert list(run.json["set_aside"]) == ["test_a.py::test_race"]
     assert {mutant["killed_by"] for mutant in run.mutants} == {None, "test_calc.py::test_add"}
+
+
+@pytest.mark.slow
+def test_a_killer_whose_helper_reads_the_clock_has_to_fail_again_and_again(project):
+    files = {
+        "calc.py": "def add(a, b):\n    return a + b\n",
+        "tests/__init__.py": "import time\ndef stamp():\n    return time.time()\n",
+        "tests/test_calc.py": "import calc, tests\ndef test(): assert tests.stamp() and calc.add(2, 3) == 5\n",
+    }
+    assert project(files).mutate().mutants[0]["tests_run"] == 4
+
+
+@pytest.mark.slow
+def test_a_test_that_gauges_memory_decides_only_in_a_new_interpreter(project):
+    test = """
+        import resource, calc
+
+        def test():
+            assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss and calc.add(2, 3) == 5
+            calc.loose(2, 3)
+    """
+    run = agree(project({"calc.py": CALC, "test_calc.py": test}))
+    assert {mutant["route"] for mutant in run.mutants} == {"fresh"}

@@ -10,6 +10,8 @@ from oracle_audit.engine.worker import Worker
 
 RETRIES = 3
 FIRST_CONTROLS_OF_UNSTEADY = 4
+PROBATION = 2
+"""The kills for which a test that could fail by luck is checked hardest."""
 PASSED = Trial()
 """All that needs keeping of most controls."""
 
@@ -28,11 +30,17 @@ class Controls:
             self._suite.kills[test] += 1
             kills = self._suite.kills[test]
         has_doubled = kills.bit_count() == 1 and (is_unsteady or kills > 2)
-        if is_unsteady and kills == 1:
+        bit = self._profile.named([test])
+        if is_unsteady and kills <= (PROBATION if bit & self._profile.chancy else 1):
             times = FIRST_CONTROLS_OF_UNSTEADY
         else:
-            times = int(has_doubled or bool(self._profile.named([test]) & self._profile.unshareable))
+            times = int(has_doubled or bool(bit & (self._profile.unshareable | self._profile.chancy)))
         return self.run(run, times).failure is None
+
+    def is_on_probation(self, test: str) -> bool:
+        return (
+            bool(self._profile.named([test]) & self._profile.chancy) and self._suite.kills[test] < PROBATION
+        )
 
     def look_for_flip(self, run: Run) -> None:
         self.run(run, FIRST_CONTROLS_OF_UNSTEADY)

@@ -35,6 +35,7 @@ from oracle_audit.worker.messages import Note
 MAX_STALLS = 3
 """Tests that may seem to hang before we stop looking for one that fails outright."""
 MAX_FEEDERS_OF_KILLER = 30
+REPEATS_ON_PROBATION = 3
 
 
 class NoVerdict(Exception):
@@ -177,12 +178,18 @@ class Judge:
             wanted, is_in_order = felt | (wanted if is_in_order else 0), True
             case.passed |= felt
         return (
-            self._ask_whole_suite() if self._skips_closing_code(case.passed & ~case.known_to_pass) else None
+            None
+            if self._route_for(case.passed & ~case.known_to_pass) == case.route
+            else self._ask_whole_suite()
         )
 
-    def _skips_closing_code(self, tests: Tests) -> bool:
-        """The last test stands for the code that runs after it, which takes a session of its own."""
-        return self._case.route.kind in ("warm", "import") and bool(tests & self._profile.with_kind("closes"))
+    def _route_for(self, tests: Tests) -> Route:
+        """The route on which a pass of these counts."""
+        route = self._case.route
+        if tests & self._profile.gauging_memory:
+            return FRESH
+        # The last test stands for the code that runs after it, which takes a session of its own.
+        return FROM_START if route != FRESH and tests & self._profile.with_kind("closes") else route
 
     def _hunt(self, runs: Iterable[Run]) -> tuple[TestResult | None, Run, Trial]:
         """Runs until a test fails. One that seems to hang is put off, in case another fails at once."""
@@ -240,6 +247,8 @@ class Judge:
 
     def _settle(self, failure: TestResult, run: Run, trial: Trial, is_in_order: bool) -> TestResult | None:
         """The failure, if it is the mutant's doing; None if only the whole suite can tell."""
+        if self._profile.named([failure.test]) & self._profile.gauging_memory and run.route != FRESH:
+            return None
         if failure.test in self._profile.position:
             run, trial = self._isolate(failure.test, run, trial, is_in_order)
             if not trial.failures:
@@ -273,18 +282,22 @@ class Judge:
         is_unsteady = trial.refused or bool(profile.named([test]) & profile.unsteady)
         shares_a_resource = profile.with_note("uses", "program") | profile.with_kind("connect")
         may_clash = trial.refused or bool(profile.named([test]) & shares_a_resource)
-        has_repeated = trial.hung or (not may_clash and case.failed[test] + (test in case.stalled) > 1)
-        if is_unsteady and not has_repeated and test not in self._attempt(run, PATIENT, may_clash).failures:
-            if not trial.refused:
-                self._controls.look_for_flip(run)
-            return False
+        has_repeated = not may_clash and case.failed[test] + (test in case.stalled) > 1
+        repeats = (
+            REPEATS_ON_PROBATION if self._controls.is_on_probation(test) else is_unsteady and not has_repeated
+        )
+        for _ in range(0 if trial.hung else repeats):
+            if test not in self._attempt(run, PATIENT, may_clash).failures:
+                if not trial.refused:
+                    self._controls.look_for_flip(run)
+                return False
         return self._controls.allow_kill(test, run, is_unsteady)
 
     def _ask_whole_suite(self) -> TestResult | None:  # noqa: RET503 (`set_aside` raises)
         case, suite = self._case, self._suite
         case.needs_whole_suite, case.passed = True, suite.trusted
-        if self._skips_closing_code(suite.trusted):
-            raise Reroute(FROM_START)
+        if (route := self._route_for(suite.trusted)) != case.route:
+            raise Reroute(route)
         run = self._whole_suite(case.route)
         trial = self._attempt(run, self._patience)
         if trial.hung and not case.is_patient:

@@ -106,7 +106,8 @@ class Ordering:
             slowness, breadth = self._cost[index]
             related = sum(word in family.lower() for word in words)
             # One case of each test before a second case of any.
-            keys[index] = (not likely >> index & 1, slowness, seen[family], -related, breadth)
+            is_chancy = self._profile.chancy >> index & 1
+            keys[index] = (not likely >> index & 1, slowness, is_chancy, seen[family], -related, breadth)
             seen[family] += 1
         return sorted(keys, key=keys.__getitem__)
 

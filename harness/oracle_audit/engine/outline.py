@@ -142,10 +142,6 @@ class Outline:
         """The units in which code of this name lives. Overloads and property setters share one."""
         return self._by_name.get(qualified_name.partition(".<locals>")[0], [])
 
-    def text_of_unit(self, key: str) -> str:
-        unit = self.by_key.get(key)
-        return self._text_of(range(unit.first, unit.last + 1)) if unit else ""
-
     def reach(self, lines: Iterable[int]) -> Reach:
         reach: Reach = {}
         for line in lines:

@@ -12,7 +12,7 @@ from functools import cache, cached_property, reduce
 from operator import or_
 from typing import Any
 
-from oracle_audit.engine.outline import Outlines, Reach, bits, digest, overlap
+from oracle_audit.engine.outline import Outline, Outlines, Reach, bits, digest, overlap
 from oracle_audit.engine.verdict import Fact
 from oracle_audit.worker.messages import Note
 from oracle_audit.worker.state import EVERYTHING, Leaks
@@ -23,8 +23,10 @@ Tests = int
 DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "pyodbc", "oracledb", "mariadb"})
 WORKER_NUMBER = "AUDIT_WORKER"
 CHANCE_OR_CLOCK = re.compile(
-    r"\b(?:u?random|secrets|uuid4|perf_counter|monotonic|time_ns|getpid)\b|\b(?:time|now)\("
+    r"\b(?:u?random|secrets|uuid4|perf_counter|monotonic|time_ns|getpid)\b|\b(?:time|now|sleep)\("
 )
+MEMORY_GAUGE = re.compile(r"\b(?:ru_maxrss|memory_info|memory_full_info|VmRSS|VmHWM)\b")
+PART_OF_TESTS = re.compile(r"(?:^|/)(?:tests?|testing)/|(?:^|/)conftest\.py$")
 
 
 class Mode(StrEnum):
@@ -206,11 +208,20 @@ class Profile:
         word = re.compile(rf"\b{re.escape(name)}\b")
         tests = union(written for text, written in self._untraced if name in text and word.search(text))
         for outline in filter(None, map(self._outlines.get, self._by_file)):
-            if name not in outline.text:  # Many times quicker than the pattern.
-                continue
-            for line in {outline.line_at(match.start()) for match in word.finditer(outline.text)}:
-                tests |= self.reaching(outline.reach(outline.statement_lines(line, line)))
+            if name in outline.text:  # Many times quicker than the pattern.
+                tests |= self._running(word, outline)
         return tests
+
+    def _running(self, pattern: re.Pattern[str], outline: Outline) -> Tests:
+        lines = {outline.line_at(match.start()) for match in pattern.finditer(outline.text)}
+        return union(self.reaching(outline.reach(outline.statement_lines(line, line))) for line in lines)
+
+    def _using(self, pattern: re.Pattern[str]) -> Tests:
+        """The tests whose own code, helpers or fixtures run a statement that it matches."""
+        files = {record.file for record in self.records} | set(filter(PART_OF_TESTS.search, self._by_file))
+        return union(
+            self._running(pattern, outline) for outline in filter(None, map(self._outlines.get, files))
+        )
 
     @cached_property
     def _untraced(self) -> list[tuple[str, Tests]]:
@@ -301,11 +312,17 @@ class Profile:
         """Tests whose failure has to repeat before it counts."""
         if self._uses_database_driver:
             return self.all
-        return self.with_kind("uses") | self._where(self._mentions_chance_or_clock)
+        return self.with_kind("uses") | self.chancy
 
-    def _mentions_chance_or_clock(self, record: Record) -> bool:
-        outline = self._outlines.get(record.file)
-        return outline is not None and CHANCE_OR_CLOCK.search(outline.text_of_unit(record.own)) is not None
+    @cached_property
+    def chancy(self) -> Tests:
+        """Tests that may fail by luck, or because a fork is slow at first."""
+        return self._using(CHANCE_OR_CLOCK) | self.gauging_memory
+
+    @cached_property
+    def gauging_memory(self) -> Tests:
+        """What they measure depends on all that their process has done, and a fork has another past."""
+        return self._using(MEMORY_GAUGE)
 
     @cached_property
     def unshareable(self) -> Tests:
