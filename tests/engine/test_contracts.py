@@ -3,9 +3,13 @@
 These patch their libraries for good, so each runs in a process of its own.
 """
 
+import functools
+import re
 import sys
 
 import pytest
+
+from oracle_audit.worker.values import is_mere_memo
 
 
 def run(project, program, files=None):
@@ -239,3 +243,12 @@ def test_the_brief_protocol_gives_pytests_results(project, hook):
     assert found == usual and usual.count("failed") == 10
     ran_briefly = [name in brief for name in ("test_parameters[1-2]", "test_shared[2]", "test_c")]
     assert ran_briefly == ["logreport" not in conftest] * 3
+
+
+@pytest.mark.parametrize("size", [None, 8])
+def test_the_results_in_a_functools_cache_can_be_told_from_its_keys(size):
+    remember = functools.lru_cache(size)(lambda key, make: make())
+    remember(functools.partial(len), tuple), remember("text", lambda: ("a", re.compile("a")))
+    assert is_mere_memo(remember)
+    remember("text", dict)
+    assert not is_mere_memo(remember)

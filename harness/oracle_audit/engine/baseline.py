@@ -261,16 +261,15 @@ class Survey:
         shared = saved["dependencies"]
         holding = [self._dependencies.hold([dependency]) for dependency in shared]
         known = {fields["id"]: (Record(**fields), rests_on) for fields, rests_on in saved["records"]}
-        if [test for test in known if test in self._places] != [
-            test for test in self._places if test in known
-        ]:
+        former_order = [test for test in known if test in self._places]
+        if former_order != [test for test in self._places if test in known]:
             return None
         self.findings = Findings(**saved["findings"])
         records, stale = [], 0
         for position, test in enumerate(self._places):
             record, rests_on = known.get(test, (Record(test), None))
-            is_unchanged = rests_on is not None and all(holding[index] for index in rests_on)
-            is_unchanged = is_unchanged and record.own == self._own(test)
+            holds = rests_on is not None and all(holding[index] for index in rests_on)
+            is_unchanged = holds and record.own == self._own(test)
             if not is_unchanged:
                 self.findings.flaky.pop(test, None)
             if record.failure or not is_unchanged:

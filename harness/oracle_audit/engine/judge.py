@@ -253,8 +253,8 @@ class Judge:
             run, trial = self._isolate(failure.test, run, trial, is_in_order)
             if not trial.failures:
                 return None
-            failure = (
-                trial.result(failure.test) if failure.test in trial.failures else trial.failure or failure
+            failure = trial.result(
+                failure.test if failure.test in trial.failures else next(iter(trial.failures))
             )
         elif not trial.ran:  # Only collection has to work in the control, so one case of each test will do.
             families = {self._suite.ordering.family(each) for each in run.tests if run.only_their_files}
@@ -283,9 +283,9 @@ class Judge:
         shares_a_resource = profile.with_note("uses", "program") | profile.with_kind("connect")
         may_clash = trial.refused or bool(profile.named([test]) & shares_a_resource)
         has_repeated = not may_clash and case.failed[test] + (test in case.stalled) > 1
-        repeats = (
-            REPEATS_ON_PROBATION if self._controls.is_on_probation(test) else is_unsteady and not has_repeated
-        )
+        repeats = int(is_unsteady and not has_repeated)
+        if self._controls.is_on_probation(test):
+            repeats = REPEATS_ON_PROBATION
         for _ in range(0 if trial.hung else repeats):
             if test not in self._attempt(run, PATIENT, may_clash).failures:
                 if not trial.refused:

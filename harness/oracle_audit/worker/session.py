@@ -4,19 +4,18 @@ import atexit
 import importlib
 import resource
 import sys
-import threading
 import traceback
 from collections import Counter
 from collections.abc import Generator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from types import CodeType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
 from oracle_audit.worker import (
+    closing,
     django_databases,
     failures,
     freezegun_internals,
@@ -28,7 +27,7 @@ from oracle_audit.worker import (
 from oracle_audit.worker.hypothesis_internals import HypothesisAdapter
 from oracle_audit.worker.lab import Lab
 from oracle_audit.worker.messages import Briefing, Order
-from oracle_audit.worker.reach import nested
+from oracle_audit.worker.narrowing import Narrowing
 from oracle_audit.worker.recorder import Recorder
 from oracle_audit.worker.runner import Runner, Test
 from oracle_audit.worker.state import StateWatch
@@ -37,9 +36,6 @@ from oracle_audit.worker.unpatched import cpu_clock, is_installed, os, path
 
 if TYPE_CHECKING:
     from oracle_audit.worker.server import Server
-
-CLOSING_HOOKS = ("pytest_sessionfinish", "pytest_unconfigure", "pytest_terminal_summary")
-WAYS_TO_FAIL = frozenset({"exitstatus", "testsfailed", "exit", "fail", "AssertionError"})
 
 
 class Session:
@@ -74,7 +70,8 @@ class Session:
                 self._hypothesis.adapt_if_loaded()  # `@given` compiles a wrapper, even inside a test.
 
         footprint.on_code, self._server.warm_up_plugins = on_code, self._hypothesis.warm_up
-        return int(pytest.main(list(arguments), plugins=[self, self._runner]))
+        narrowing = Narrowing(self._site["root"], lambda: self._server.order or {})
+        return int(pytest.main(list(arguments), plugins=[self, narrowing, self._runner]))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
@@ -95,28 +92,6 @@ class Session:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if self._runner.lean:
             pytest_internals.skip_rendering(session.config)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return self._is_left_out(collection_path) or None
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        """For the files that pytest had already listed when the server paused."""
-        is_left_out = isinstance(collector, pytest.File) and self._is_left_out(collector.path)
-        return pytest.CollectReport(collector.nodeid, "passed", None, []) if is_left_out else None
-
-    def _is_left_out(self, location: Path) -> bool:
-        files = (self._server.order or {}).get("files")
-        if files is None:
-            return False
-        name = path.relpath(location, self._site["root"])
-        return not any(file == name or file.startswith(name + "/") for file in files)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
-        names = (self._server.order or {}).get("names")
-        return None if names is None or name in names else []
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         self._deselected += len(items)
@@ -222,6 +197,7 @@ class Session:
             file, line, _ = item.reportinfo()
             own = (relative(str(file)), (line or 0) + 1 if isinstance(item, pytest.Function) else None)
             places[name] = (path.relpath(item.path, self._site["root"]), *own)
+        closing_hooks = closing.own_hooks(session.config, relative)
         instruments.trace(self._server.order is not None)
         return {
             "lines": lines,
@@ -233,17 +209,9 @@ class Session:
             "early_imports": warmup.imported_since(
                 self._modules_at_start, with_packages=not instruments.footprint.has_set_variables
             ),
-            "has_closing_hooks": bool(closing := self._closing_hooks(session.config)),
-            "judges_at_exit": any(
-                WAYS_TO_FAIL & set(code.co_names) for hook in closing for code in nested(hook)
-            ),
+            "has_closing_hooks": bool(closing_hooks),
+            "judges_at_exit": any(map(closing.judges_the_run, closing_hooks)),
         }
-
-    def _closing_hooks(self, config: pytest.Config) -> list[CodeType]:
-        """Those of the project's hooks that run after the last test."""
-        hooks = (hook for name in CLOSING_HOOKS for hook in getattr(config.hook, name).get_hookimpls())
-        codes = filter(None, (getattr(hook.function, "__code__", None) for hook in hooks))
-        return [code for code in codes if self._instruments.footprint.relative(code.co_filename) is not None]
 
     def _obey(self, order: Order, session: pytest.Session) -> None:
         instruments = self._instruments
@@ -288,14 +256,7 @@ class Session:
             pytest_internals.raise_late_unraisables(config)
         except Exception as error:
             self._runner.fail("call", error)
-        # A thread that never ends keeps plain pytest from exiting.
-        threading._shutdown()  # type: ignore[attr-defined]
-        # So does a process, and the exit hook that waits for it was the server's.
-        for child in (
-            sys.modules["multiprocessing"].active_children() if "multiprocessing" in sys.modules else ()
-        ):
-            if not child.daemon:
-                child.join()
+        closing.wait_as_python_would()
 
     def _perform(self, entry: str, payload: Any) -> None:
         self._functions = self._functions or LiveFunctions(self._instruments.footprint.relative)
