@@ -472,7 +472,7 @@ def test_an_edit_that_runs_at_import_needs_every_test_only_if_it_matters_there(p
     tiny = project({"sizes.py": source, "test_sizes.py": tests, "test_padding.py": padding})
     run = agree(tiny)
     (boundary,) = [mutant for mutant in run.mutants if "size >= 100" in mutant["diff"]]
-    assert (boundary["outcome"], boundary["route"]) == ("survived", "import") and boundary["tests_run"] < 52
+    assert (boundary["outcome"], boundary["route"]) == ("survived", "warm") and boundary["tests_run"] < 52
     assert all(mutant["cached"] for mutant in tiny.mutate().mutants if mutant["route"])
     tiny.write({"test_more.py": "import sizes\ndef test():\n    assert sizes.pick(100) == 2\n"})
     assert [each["outcome"] for each in tiny.mutate().mutants if each["id"] == boundary["id"]] == ["killed"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NoReturn
 
-from oracle_audit.engine.suite import NO_CHANGE, PATIENT, Route, Run, Suite
+from oracle_audit.engine.suite import FRESH, NO_CHANGE, PATIENT, Route, Run, Suite
 from oracle_audit.engine.trial import Trial
 from oracle_audit.engine.verdict import TestResult
 from oracle_audit.engine.worker import Worker
@@ -82,6 +82,7 @@ class Controls:
         if len(passes) == RETRIES and test & holds_a_resource:
             profile.unshareable |= test
             return passes[0]
-        if (passes or has_passed) and test:
+        # If it has only failed since, an earlier fork may have spoilt the server.
+        if test and (passes or (has_passed and run.route == FRESH)):
             self.set_aside(failure.test, f"it both passes and fails with no mutant: {failure.message}")
         return None

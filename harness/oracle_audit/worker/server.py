@@ -133,6 +133,8 @@ class Server:
             mode = os.fstat(descriptor).st_mode
             if stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode):
                 return "a socket or pipe is open"
+        if _shares_memory():
+            return "memory is shared between processes"
         return ""
 
     def _file_offsets(self) -> dict[int, tuple[int, int | None]]:
@@ -154,6 +156,13 @@ def _lower_limit(limit: int, value: int) -> None:
     soft, hard = resource.getrlimit(limit)
     if soft == resource.RLIM_INFINITY or value < soft:
         resource.setrlimit(limit, (value, hard))
+
+
+def _shares_memory() -> bool:
+    """As a `multiprocessing` lock or value does. Only Linux tells."""
+    with suppress(OSError), open("/proc/self/maps", "rb") as mappings:
+        return b" rw-s " in mappings.read()
+    return False
 
 
 def _open_descriptors() -> set[int]:
