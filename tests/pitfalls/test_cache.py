@@ -263,3 +263,8 @@ def test_a_test_added_to_a_class_that_another_file_inherits(project):
     strict = "    def test_strict(self):\n        assert calc.loose(2, 3) == 6\n"
     added = tiny.write({"test_base.py": base + strict}).mutate()
     assert (rerun(added), outcomes(added, "loose")) == ({"loose"}, {"killed"})
+
+
+def test_hypothesis_does_not_tie_the_cache_to_every_variable(project):
+    tiny = project({**FILES, "conftest.py": "import hypothesis\n"})
+    assert rerun(tiny.mutate(env={"RUN_NUMBER": "1"})) and not rerun(tiny.mutate(env={"RUN_NUMBER": "2"}))

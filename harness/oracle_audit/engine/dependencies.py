@@ -32,8 +32,8 @@ CONFIGURATION = (
     "tox.ini",
     "setup.cfg",
 )
-READ_FROM_C = re.compile(
-    r"LANG$|LANGUAGE$|LC_|TZ$|PYTHON(?!DONTWRITE|UNBUFFERED)|PYTEST_(?!CURRENT)|PG[A-Z]|LD_"
+READ_UNSEEN = re.compile(
+    r"LANG$|LANGUAGE$|LC_|TZ$|PYTHON(?!DONTWRITE|UNBUFFERED)|PYTEST_(?!CURRENT)|HYPOTHESIS_|PG[A-Z]|LD_"
 )
 SET_FOR_EACH_RUN = frozenset(
     {"PWD", "OLDPWD", "TMPDIR", "SHLVL", "_", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST", MARKER}
@@ -129,7 +129,7 @@ class Dependencies:
             sorted(filter(None, statements)),
             [self.on("read", name) for name in (*CONFIGURATION, *self._files_read_natively(libraries))],
             [name for name in self._files if name.endswith(".py") and not TEST_FILE_NAME.search(name)],
-            [self.on("env", name) for name in sorted(self._environment) if READ_FROM_C.match(name)],
+            [self.on("env", name) for name in sorted(self._environment) if READ_UNSEEN.match(name)],
             sorted((name, os.path.getsize(file)) for name, file in libraries.items() if os.path.isfile(file)),
             _installed_packages(),
             _own_version(),

@@ -260,7 +260,8 @@ class Footprint:
             return get_item(environment, name)
 
         def noting_iterate(environment: object) -> Any:
-            if not _is_copied_by_wsgiref():
+            # Hypothesis looks through them all for its own, which every verdict rests on anyway.
+            if not _is_copied_by_wsgiref() and _asked_by_user(may_be_import=False):
                 note("env", "*")
             return iterate(environment)
 
