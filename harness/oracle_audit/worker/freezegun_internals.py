@@ -7,6 +7,8 @@ than most tests do. A namespace keeps its names in order of arrival, so its size
 import sys
 from types import ModuleType
 
+from oracle_audit.worker.values import plain_modules
+
 FINGERPRINT = "_get_module_attributes_hash"
 INDEX = "_get_cached_module_attributes"
 
@@ -27,6 +29,6 @@ def speed_up() -> None:
 def build_index() -> None:
     """Not of lazy modules: to list their attributes would load more of the project."""
     if index := getattr(sys.modules.get("freezegun.api"), INDEX, None):
-        for module in list(sys.modules.values()):
-            if type(module) is ModuleType and "__getattr__" not in vars(module):
+        for module in plain_modules():
+            if "__getattr__" not in vars(module):
                 index(module)

@@ -10,6 +10,7 @@ from typing import Any
 from oracle_audit.worker.messages import Site, Swap
 from oracle_audit.worker.reach import nested
 from oracle_audit.worker.unpatched import path
+from oracle_audit.worker.values import plain_modules
 
 DEFAULT_SEED = 0
 
@@ -144,11 +145,8 @@ def _literals(function: CodeType) -> set[str]:
 
 
 def _modules(are_local: bool) -> list[ModuleType]:
-    """Only plain ones: a look at a lazy module would load it."""
     is_local = sys.modules["hypothesis.internal.conjecture.providers"].is_local_module_file
-    files = {
-        each: vars(each).get("__file__") for each in list(sys.modules.values()) if type(each) is ModuleType
-    }
+    files = {module: vars(module).get("__file__") for module in plain_modules()}
     return [
         module for module, file in files.items() if (isinstance(file, str) and is_local(file)) == are_local
     ]

@@ -1,7 +1,6 @@
 """The worker's use of pytest's private API, apart from `pytest_protocol`."""
 
 import gc
-import sys
 from collections.abc import Iterable
 from functools import cache
 from types import FunctionType, ModuleType
@@ -10,6 +9,8 @@ from typing import Any
 import pytest
 from _pytest import fixtures, nodes, python, unraisableexception
 from _pytest.assertion import util as assertion_util
+
+from oracle_audit.worker.values import plain_modules
 
 REPORTERS = ("lfplugin", "nfplugin", "stepwiseplugin", "terminalprogress")
 PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
@@ -47,9 +48,7 @@ def remember_packages(items: Iterable[pytest.Item]) -> None:
     """Setting up a package finds its module anew, which takes longer than a small test."""
     find = python.importtestmodule
     packages = {node for item in items for node in item.listchain() if isinstance(node, pytest.Package)}
-    loaded = {
-        vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is ModuleType
-    }
+    loaded = {vars(module).get("__file__") for module in plain_modules()}
     files = {package.path / "__init__.py": package.config for package in packages}
     known = {file: find(file, config) for file, config in files.items() if str(file) in loaded}
     vars(python)["importtestmodule"] = lambda path, config: (

@@ -3,6 +3,7 @@
 import gc
 import random
 import re
+import sys
 import types
 from collections.abc import Callable
 from contextlib import suppress
@@ -79,6 +80,11 @@ def attributes(value: object) -> dict[str, Any]:
         return {}
     found = gc.get_referents(names)[0] if type(names) is types.MappingProxyType else names
     return found if type(found) is dict else {}
+
+
+def plain_modules() -> list[types.ModuleType]:
+    """The loaded modules whose names can be read freely. A look at one of a lazy type would load it."""
+    return [module for module in list(sys.modules.values()) if type(module) is types.ModuleType]
 
 
 def is_foreign(kind: type) -> bool:
