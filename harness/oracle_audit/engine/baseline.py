@@ -164,7 +164,7 @@ class Survey:
         allowance = Allowance(float("inf"), self._fork_allowance)
         limits = Limits() if mode == Mode.FRESH else Limits(lambda trial: allowance)
         while True:
-            order = Order(keep_going=True, unguarded=True, trace=trace, watch=trace, fresh=mode == Mode.FRESH)
+            order = Order(keep_going=True, unguarded=True, trace=trace, fresh=mode == Mode.FRESH)
             if tests is not None:
                 order["tests"] = tests
             trial = worker.run(order, None, limits, {})
@@ -199,6 +199,9 @@ class Survey:
         at_exit = trial.lines_at_exit if test == trial.current else {}
         merge(lines, at_exit)
         record = self._record(test, lines, trial.notes[test])
+        for path, mask in seen.get("lines_of_loads", {}).items():
+            if outline := self._outlines.get(path):
+                record.reach_of_loads |= outline.reach_of_mask(mask)
         if any(path.rpartition("/")[2] != "conftest.py" for path in at_exit):
             record.notes.add(("closes", True))
         for name in ("leaks", "shares", "cpu_seconds", "shared_seconds", "waited", "skipped"):

@@ -59,7 +59,7 @@ class Controls:
             if trial.failure is not None:
                 known = self._examine_red(run, trial.failure, has_passed=known is not None) or trial
                 break
-            known = Trial(leaks=trial.leaks, notes=trial.notes) if run.watch else PASSED
+            known = Trial(leaks=trial.leaks, notes=trial.notes) if run.watched else PASSED
         assert known is not None
         suite.controls[key] = known
         return known

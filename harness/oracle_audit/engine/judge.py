@@ -221,7 +221,8 @@ class Judge:
                 yield self._run([*self._alone(1 << ranked[0]), *ordering.worth_a_guess(ranked)])
             in_place &= ordering.in_place
             first = [profile.records[index].id for index in ranked if not in_place >> index & 1]
-        yield self._run(first + profile.ids(in_place), watch=True, with_new_tests=self._plan.at_import)
+        run = self._run(first + profile.ids(in_place), with_new_tests=self._plan.at_import)
+        yield replace(run, watched=wanted)
 
     def _alone(self, test: Tests) -> list[str]:
         """The test, after the nearest of the earlier ones whose state it can see."""
@@ -259,7 +260,7 @@ class Judge:
         elif not trial.ran:  # Only collection has to work in the control, so one case of each test will do.
             families = {self._suite.ordering.family(each) for each in run.tests if run.only_their_files}
             cases = self._profile.ids(union(each & -each for each in families))
-            run = replace(run, tests=tuple(cases), watch=False)
+            run = replace(run, tests=tuple(cases), watched=0)
         return failure if self._is_steady(failure, run, trial) else None
 
     def _isolate(self, test: str, run: Run, trial: Trial, is_in_order: bool) -> tuple[Run, Trial]:

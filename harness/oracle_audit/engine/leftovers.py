@@ -69,10 +69,10 @@ def felt_later(
         spreading = {label for label in labels if readers[label] & ran & ~tainted}
         if any(left.content.get(label, UNTOUCHED) is not None for label in exposed | spreading):
             usual = Leftovers(profile, tainted, control())
-            profile.restless |= {label for label in exposed if usual.differs(label, in_baseline)}
             exposed, spreading = (
                 {label for label in each if left.differs(label, usual)} for each in (exposed, spreading)
             )
+            profile.restless |= {label for label in exposed if usual.differs(label, in_baseline)}
         if exposed:
             return union([*(readers[label] for label in exposed), *writers.values()])
         if not spreading:

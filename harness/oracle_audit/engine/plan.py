@@ -53,18 +53,20 @@ class _Exposure:
     likely: Tests
     runs_at_import: bool
     seen_at_import: bool
+    loading: Tests
+    """Tests that run it as they load a module, which stays for the rest of the session."""
 
 
 class Planner:
     def __init__(self, profile: Profile, outlines: Outlines, needs_whole_suite: bool) -> None:
         self._profile, self._outlines, self._needs_whole_suite = profile, outlines, needs_whole_suite
         self._exposure = cache(self._find_exposure)
-        self._spread = cache(self._with_later_tests)
+        self._with_sharers = cache(profile.with_sharers)
         self._code_lines = cache(_code_lines)
 
     def plan(self, job: Job) -> Plan:
         profile, edits = self._profile, job.mutant.edits
-        running = looking = likely = 0
+        running = looking = likely = loading = 0
         runs_at_import = seen_at_import = False
         for edit in edits:
             unit = self._outlines[edit.path].unit_at(edit.line)
@@ -78,12 +80,14 @@ class Planner:
                 looking | exposure.looking,
                 likely | exposure.likely,
             )
+            loading |= exposure.loading
             runs_at_import |= exposure.runs_at_import
             seen_at_import |= exposure.seen_at_import
         blind = profile.with_kind("blind")
         at_import = runs_at_import or seen_at_import or bool(profile.collection.noted("blind"))
         is_whole = at_import or (self._needs_whole_suite and running)
-        own_tests = (self._spread(running) | looking | blind) & profile.deciding
+        feeling = self._with_sharers(running | profile.all & after_first(loading))
+        own_tests = (feeling | looking | blind) & profile.deciding
         tests = profile.deciding if is_whole else own_tests
         # A file that was never seen to run may have run out of sight, or as a copy.
         is_unseen = profile.files.isdisjoint(edit.path for edit in edits)
@@ -127,7 +131,7 @@ class Planner:
             runs_at_import = overlap(reach, collection.reach.get(path, {}))
             running = profile.reaching(reach)
             likely = running | self._users(outline, min(lines))
-            return _Exposure(running, looking, likely, runs_at_import, seen_at_import)
+            return _Exposure(running, looking, likely, runs_at_import, seen_at_import, profile.loading(reach))
         whole, is_header = {unit.key: -1}, first < unit.body
         inspections = [("inspect-code", (path, unit.key)), ("inspect", (path, unit.key))][: 1 + is_header]
         for note in inspections:
@@ -140,14 +144,19 @@ class Planner:
             # Swapping it in later is the same, unless the function was called or inspected at import.
             seen_at_import |= inspected_at_import or overlap(whole, at_import)
             running |= profile.reaching(whole)
-            return _Exposure(running, looking, running, runs_at_import and seen_at_import, seen_at_import)
+            loading = profile.loading(reach | whole)
+            return _Exposure(
+                running, looking, running, runs_at_import and seen_at_import, seen_at_import, loading
+            )
+        loading = profile.loading(reach)
         if is_structural or not lines & self._code_lines(outline):
             looking |= profile.reaching(whole)
+            loading |= profile.loading(whole)
             seen_at_import |= inspected_at_import or overlap(whole, at_import)
         if (looking or inspected_at_import) and not COMPILERS.isdisjoint(profile.libraries):
             seen_at_import |= not profile.reaching(whole)
         likely = running or profile.reaching(whole) or self._users(outline, unit.first)
-        return _Exposure(running, looking, likely, runs_at_import, seen_at_import)
+        return _Exposure(running, looking, likely, runs_at_import, seen_at_import, loading)
 
     def _users(self, outline: Outline, line: int) -> Tests:
         """A guess, for ordering only: the tests that mention what this statement defines."""
@@ -155,12 +164,6 @@ class Planner:
         if not names or names[0].startswith("__"):
             names = outline.classes_around(line)
         return next(filter(None, map(self._profile.mentioning, names)), 0)
-
-    def _with_later_tests(self, running: Tests) -> Tests:
-        profile = self._profile
-        # What runs while a test imports a module stays in effect for the rest of the session.
-        importers = running & profile.with_kind("load")
-        return profile.with_sharers(running | profile.all & after_first(importers))
 
 
 def _code_lines(outline: Outline) -> set[int | None]:

@@ -47,6 +47,8 @@ class Record:
     own: str = ""
     """Changes with the test's own text."""
     reach: dict[str, Reach] = field(default_factory=dict)
+    reach_of_loads: Reach = field(default_factory=dict)
+    """What ran while it loaded one of the project's modules."""
     notes: set[Note] = field(default_factory=set)
     leaks: Leaks = field(default_factory=dict)
     """The state that it left changed; see `worker.state`."""
@@ -151,6 +153,14 @@ class Profile:
             for key, wanted in reach.items()
             for mask, tests in self._by_unit.get(key, {}).items()
             if mask & wanted
+        )
+
+    def loading(self, reach: Reach) -> Tests:
+        """The tests that run it while they load a module."""
+        return union(
+            1 << index
+            for index in bits(self.with_kind("load"))
+            if overlap(reach, self.records[index].reach_of_loads)
         )
 
     def with_note(self, kind: str, value: object) -> Tests:

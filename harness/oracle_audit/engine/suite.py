@@ -73,7 +73,7 @@ class Run:
     only_their_files: bool = False
     with_new_tests: bool = False
     keep_going: bool = False
-    watch: bool = False
+    watched: Tests = 0
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Suite:
             tests=list(run.tests),
             with_new_tests=run.with_new_tests,
             keep_going=run.keep_going,
-            watch=run.watch,
+            watched=frozenset(self.profile.ids(run.watched)),
             swaps=list(change.swaps) if run.route == WARM else [],
         )
         if run.only_their_files:

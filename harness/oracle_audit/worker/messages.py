@@ -102,8 +102,8 @@ class Order(TypedDict, total=False):
     trace: bool
     unguarded: bool
     """For the baseline, which shows what the guard has to allow."""
-    watch: bool
-    """Report the state that tests leave behind."""
+    watched: frozenset[str]
+    """Report the state that tests leave behind, and what exactly these leave."""
     fresh: bool
     arguments: list[str]
     """Replaces the site's, and asks for pytest's full output."""

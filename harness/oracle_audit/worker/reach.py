@@ -34,6 +34,9 @@ class _Tracer:
     def __init__(self, relative: Callable[[str], str | None], log: EventLog) -> None:
         self._relative, self._log = relative, log
         self._seen: defaultdict[str, set[int]] = defaultdict(set)
+        self._seen_in_loads: defaultdict[str, set[int]] = defaultdict(set)
+        self._loading: list[CodeType] = []
+        """The project's modules whose code has begun and not returned."""
         self._codes: list[CodeType] = []
         self.tracing = False
         self.is_child = False
@@ -43,10 +46,26 @@ class _Tracer:
             for each in nested(code):
                 self._codes.append(each)
                 self._prepare(each)
+            if self.tracing and code.co_name == "<module>":
+                self._begin_load(code)
+
+    def _begin_load(self, code: CodeType) -> None:
+        self._loading.append(code)
+
+    def _end_load(self, code: CodeType, *_: object) -> None:
+        self._loading[:] = [each for each in self._loading if each is not code]
 
     def take_lines(self) -> Lines:
+        return self._take(self._seen)
+
+    def take_lines_of_loads(self) -> Lines:
+        """Those that ran while a module was loading. One that raised counts as loading until now."""
+        self._loading.clear()
+        return self._take(self._seen_in_loads)
+
+    def _take(self, by_file: dict[str, set[int]]) -> Lines:
         lines: Lines = {}
-        for filename, seen in list(self._seen.items()):
+        for filename, seen in list(by_file.items()):
             if seen and (name := self._relative(filename)) is not None:
                 numbers = seen.copy()  # A thread may still be adding to it.
                 seen -= numbers
@@ -57,6 +76,8 @@ class _Tracer:
         if self.is_child and line and line not in self._seen[filename]:
             self._log.emit("child-line", self._relative(filename), line)
         self._seen[filename].add(line)
+        if self._loading:
+            self._seen_in_loads[filename].add(line)
 
     def _functions(self, codes: list[CodeType]) -> set[tuple[str | None, str]]:
         return {(self._relative(code.co_filename), code.co_qualname) for code in codes}
@@ -77,10 +98,16 @@ if sys.version_info >= (3, 12):
             monitoring.use_tool_id(TOOL, "oracle-audit")
             monitoring.register_callback(TOOL, monitoring.events.LINE, self._line)
             monitoring.register_callback(TOOL, monitoring.events.PY_START, self._start)
+            monitoring.register_callback(TOOL, monitoring.events.PY_RETURN, self._end_load)
 
         def _prepare(self, code: CodeType) -> None:
             events = monitoring.events
             monitoring.set_local_events(TOOL, code, events.LINE if self.tracing else events.PY_START)
+
+        def _begin_load(self, code: CodeType) -> None:
+            super()._begin_load(code)
+            monitoring.set_local_events(TOOL, code, monitoring.events.LINE | monitoring.events.PY_RETURN)
+            monitoring.restart_events()
 
         def _line(self, code: CodeType, line: int) -> object:
             self._see(code.co_filename, line)
@@ -148,11 +175,14 @@ else:
             return hook
 
         def _make_step(self, filename: str) -> Step:
-            seen = self._seen[filename]
+            seen, loading = self._seen[filename], self._loading
 
             def step(frame: FrameType, event: str, argument: object) -> None:
-                if frame.f_lineno not in seen and event == "line":
-                    self._see(filename, frame.f_lineno)
+                if loading or frame.f_lineno not in seen:
+                    if event == "line":
+                        self._see(filename, frame.f_lineno)
+                    elif event == "return":
+                        self._end_load(frame.f_code)
 
             return step
 

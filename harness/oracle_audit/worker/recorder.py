@@ -51,6 +51,7 @@ class Recorder:
         self._has_started_programs = False
         self._first_locale = current_locale()
         self._take()
+        instruments.tracer.take_lines_of_loads()
 
     def begin(self, test: str) -> None:
         self._test, self._lines, self._notes, self._used, self._setup_seconds = test, {}, set(), [], 0.0
@@ -125,6 +126,7 @@ class Recorder:
         return {
             "waited": _waits() > self._waits,
             "lines": self._lines,
+            "lines_of_loads": self._instruments.tracer.take_lines_of_loads(),
             "notes": self._notes,
             "shares": shares,
             "shared_seconds": sum(fixture.seconds for fixture in self._used),

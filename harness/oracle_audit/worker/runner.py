@@ -15,7 +15,7 @@ from oracle_audit.worker.state import EVERYTHING, Leaks, StateWatch
 from oracle_audit.worker.unpatched import cpu_clock, wall_clock
 
 KIT_JOURNAL = "oracle_audit.kit.journal"
-REFERENCES_PER_CHECK = 20_000
+REFERENCES_PER_CHECK = 50_000
 """A project with more state than this is checked for leaks less often than after every test."""
 
 Test = tuple[str, pytest.Item]
@@ -39,7 +39,7 @@ class Runner:
         """Whether they all passed."""
         emit, passed = self._instruments.log.emit, True
         unchecked: list[str] = []
-        briefing = self._instruments.briefing
+        briefing, watched = self._instruments.briefing, self._instruments.order.get("watched", frozenset())
         locales = Locales(briefing["locales"] if briefing and self.lean else {})
         for position, (name, item) in enumerate(tests, start=1):
             following = tests[position][1] if position < len(tests) else None
@@ -59,8 +59,10 @@ class Runner:
                 emit("recorded", {**recorder.finish(), **times, "skipped": self._skipped, "leaks": leaks})
             elif watch and passed:
                 unchecked.append(name)
-                if len(unchecked) > watch.size // REFERENCES_PER_CHECK or following is None:
-                    if leaks := watch.check():
+                is_watched = name in watched
+                is_due = is_watched and len(unchecked) > watch.size // REFERENCES_PER_CHECK
+                if is_due or following is None or is_watched != (tests[position][0] in watched):
+                    if leaks := watch.check(with_digests=is_watched):
                         self.leaks.append((unchecked, leaks))
                     unchecked = []
             if not (passed or keep_going):

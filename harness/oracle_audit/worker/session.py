@@ -226,9 +226,9 @@ class Session:
             self._hypothesis.forget_constants(swaps)
         if order.get("with_new_tests") and not self._items:
             self._runner.fail("setup", None, "pytest collects no tests")
-        watch, recorder = self._watch if order.get("watch") else None, None
-        if order.get("watch") and watch is None:
-            watch = self._new_watch(session)
+        watch = recorder = None
+        if order.get("watched") or order.get("trace"):
+            watch = self._watch or self._new_watch(session)
         if order.get("trace") and watch is not None:
             recorder = Recorder(instruments, watch)
             session.config.pluginmanager.register(recorder)

@@ -12,17 +12,16 @@ identity, what each container holds. A change is reported as labels that say who
 A label that starts with `=` is a `functools` cache of constants, which no correct test depends on.
 """
 
-import gc
 import random
 import sys
 import types
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from operator import is_
 from os import environ
 from typing import Any
 
+from oracle_audit.worker.holdings import Change, Holdings
 from oracle_audit.worker.unpatched import os
 from oracle_audit.worker.values import (
     ATOMS,
@@ -36,10 +35,11 @@ from oracle_audit.worker.values import (
 )
 
 Leaks = dict[str, int | None]
-"""Each label with a digest of the new content; None if it is too big to digest."""
+"""Each label with a digest of the change; None if it is too big to digest."""
 
-CHUNK = 64
 MAX_CONTAINERS = 300_000
+CHECKS_PER_LISTING = 200
+"""Listing a reference anew costs as much as checking it this often."""
 EVERYTHING = "*"
 
 FROZEN = frozenset(
@@ -59,70 +59,79 @@ GLOBAL_RANDOM = random.random.__self__  # type: ignore[attr-defined]
 class StateWatch:
     def __init__(self, relative: Callable[[str], str | None]) -> None:
         self._relative = relative
+        self._roots: list[tuple[int | str, object]] = []
+        self._owners: list[object] = []
+        self._process = _process_state()
+        self._digest: Callable[[object], int | None] = digest
+        self._list()
+
+    def _list(self) -> None:
         self._objects: dict[int, object] = {}
         self._holders: defaultdict[int, list[int | str]] = defaultdict(list)
         self._namespaces: dict[int, dict[str, Any]] = {}
         self._libraries: set[int] = set()
         self._suffixes: dict[int, str] = {}
-        self._chunks: list[tuple[list[Any], list[list[object]], list[object]]] = []
+        self._holdings = Holdings()
         self._probed: list[list[Any]] = []
         self._modules: set[str] = set()
         self._module_count = 0
-        self._process = _process_state()
-        self.size = 0
         self._add_new_modules()
+        self._walk(self._roots)
+        for owner in self._owners:
+            self._walk(self._namespace(attributes(owner)))
+        self._listed, self._checked_beyond = self.size, 0
+
+    @property
+    def size(self) -> int:
+        return self._holdings.size
 
     def add(self, label: str, value: object) -> None:
+        self._roots.append((label, value))
         self._walk([(label, value)])
 
     def add_attributes(self, owner: object) -> None:
+        self._owners.append(owner)
         self._walk(self._namespace(attributes(owner)))
 
-    def check(self) -> Leaks:
+    def check(self, with_digests: bool = True) -> Leaks:
         """What has changed since the last check."""
         leaks: Leaks = {}
-        for index in range(len(self._chunks)):
-            containers, contents, flat = self._chunks[index]
-            now = gc.get_referents(*containers)
-            if len(now) != len(flat) or not all(map(is_, now, flat)):
-                self._compare(containers, contents, leaks)
-                flat[:] = now
+        self._digest = digest if with_digests else lambda _: None
+        for change in self._holdings.changes():
+            self._explain(change, leaks)
         for probed in self._probed:
             target, before = probed
             if (state := probe(target)) != before:
                 probed[1] = state
-                _record(leaks, self._labels(target), digest(target))
+                _record(leaks, self._labels(target), self._digest(target))
                 self._walk(_in_context(target))
         if (process := _process_state()) != self._process:
             self._process = process
             leaks[EVERYTHING] = hash(repr(process))
         leaks.update((f"={name}::", None) for name in self._add_new_modules())
+        # Much of what has been added may be garbage by now.
+        self._checked_beyond += self.size - self._listed
+        if self._checked_beyond > CHECKS_PER_LISTING * self._listed:
+            self._list()
         return leaks
 
-    def _compare(self, containers: list[Any], contents: list[list[object]], leaks: Leaks) -> None:
-        for index, container in enumerate(containers):
-            now, before = gc.get_referents(container), contents[index]
-            if len(now) == len(before) and all(map(is_, now, before)):
+    def _explain(self, change: Change, leaks: Leaks) -> None:
+        container = change.container
+        if (names := self._namespaces.get(id(container))) is None:
+            _record(leaks, self._labels(container), self._digest([*change.contents, *change.keys]))
+            self._walk((id(container), each) for each in change.newly_held)
+            return
+        self._namespaces[id(container)] = dict(container)
+        for name in names.keys() | container.keys():
+            value = container.get(name, self)
+            if value is names.get(name, self) or type(name) is not str:
                 continue
-            contents[index] = now
-            if (names := self._namespaces.get(id(container))) is None:
-                _record(leaks, self._labels(container), digest(container))
-                kept = set(map(id, before))
-                self._walk((id(container), each) for each in now if id(each) not in kept)
+            if name.startswith(BOOKKEEPING) or (name.startswith("_") and id(container) in self._libraries):
                 continue
-            self._namespaces[id(container)] = dict(container)
-            for name in names.keys() | container.keys():
-                value = container.get(name, self)
-                if value is names.get(name, self) or type(name) is not str:
-                    continue
-                if name.startswith(BOOKKEEPING) or (
-                    name.startswith("_") and id(container) in self._libraries
-                ):
-                    continue
-                if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
-                    label = name + self._suffixes[id(container)]
-                    _record(leaks, [label], None if value is self else digest(value))
-                    self._walk([(label, value)] if value is not self else [])
+            if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
+                label = name + self._suffixes[id(container)]
+                _record(leaks, [label], None if value is self else self._digest(value))
+                self._walk([(label, value)] if value is not self else [])
 
     def _add_new_modules(self) -> list[str]:
         if len(sys.modules) == self._module_count:
@@ -151,7 +160,7 @@ class StateWatch:
         self._suffixes[id(names)] = suffix
         self._namespaces[id(names)] = dict(names)
         self._objects[id(names)] = names
-        self._watch(names)
+        self._holdings.add(names)
         skipped = ("__builtins__", "__spec__", "__loader__", "__annotations__", "@", *BOOKKEEPING)
         return [
             (name + suffix, value)
@@ -200,17 +209,8 @@ class StateWatch:
             return ()
         elif kind not in FROZEN:
             attributes(value)  # Creating an instance's `__dict__` later would look like a change.
-            self._watch(value)
+            self._holdings.add(value)
         return [(identity, part) for part in parts(value)]
-
-    def _watch(self, container: object) -> None:
-        if not self._chunks or len(self._chunks[-1][0]) == CHUNK:
-            self._chunks.append(([], [], []))
-        containers, contents, flat = self._chunks[-1]
-        containers.append(container)
-        contents.append(gc.get_referents(container))
-        flat += contents[-1]
-        self.size += len(contents[-1]) + 1
 
     def _labels(self, changed: object) -> Iterator[str]:
         seen, pending = {id(changed)}, [(id(changed), "")]

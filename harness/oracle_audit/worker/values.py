@@ -26,6 +26,7 @@ NOT_THE_PROJECTS = frozenset(
 )
 HOLDS_PARAMETERS = "_pytest.mark.structures"
 CONSTANTS = (str, bytes, int, float, type, Enum, types.FunctionType, types.BuiltinFunctionType)
+CONTAINERS = frozenset({list, tuple, set, frozenset, types.CellType, types.MethodType})
 CACHE = type(lru_cache(len))
 
 # State that the garbage collector cannot see, by the name of its type.
@@ -129,26 +130,34 @@ def _is_constant(value: object) -> bool:
 def digest(value: object) -> int | None:
     """None if it is too big."""
     words: list[object] = []
-    seen: dict[int, object] = {}
+    seen: dict[int, tuple[object, object]] = {}
     pending = [value]
     while pending:
         if len(words) + len(pending) > MAX_DIGESTED:
             return None
         each = pending.pop()
-        if type(each) in ATOMS:
-            words.append((type(each).__name__, hex(each) if type(each) is int else repr(each)))
+        if (kind := type(each)) is str:
+            words.append(each)
+        elif kind in ATOMS:
+            words.append((hex(each) if type(each) is int else repr(each),))
+        elif (identity := id(each)) in seen:
+            words.append(seen[identity][0])
         else:
             word, inner = _describe(each)
+            seen[identity] = word, each
             words.append(word)
-            if id(each) not in seen:
-                seen[id(each)] = each
-                pending += inner
+            pending += inner
     return hash(tuple(words))
 
 
 def _describe(value: Any) -> tuple[object, list[object]]:
     """What it is in itself, and what it holds."""
     kind = type(value)
+    if kind is dict:
+        return ("dict", len(value)), [*value, *value.values()]
+    if kind in CONTAINERS:
+        held = gc.get_referents(value)
+        return (kind.__name__, len(held)), held
     if issubclass(kind, type):
         is_made_by_a_call = "<locals>" in value.__qualname__
         return value.__qualname__, [attributes(value), value.__bases__] if is_made_by_a_call else []
