@@ -6,9 +6,11 @@ These patch their libraries for good, so each runs in a process of its own.
 import functools
 import re
 import sys
+from array import array
 
 import pytest
 
+from oracle_audit.worker.holdings import addresses
 from oracle_audit.worker.values import is_mere_memo
 
 
@@ -33,10 +35,18 @@ def test_the_tracer_sees_lines_and_then_calls(project):
             assert tracer.take_lines() == {"calc.py": sum(1 << line for line in lines)}
         tracer.trace(False)
         names["once"]()
-        called = {name for _, name in tracer.called()}
+        called = {name for _, name in tracer.take_calls(is_last=False)}
         assert "once" in called and "never" not in called, called
+        assert ("calc.py", "once") not in tracer.take_calls(is_last=False)
+        names["once"]()
+        assert ("calc.py", "once") in tracer.take_calls(is_last=True)
     """
     run(project, program)
+
+
+def test_a_list_keeps_the_addresses_of_its_items_in_a_row():
+    for items in ([], [None], [object() for _ in range(100)]):
+        assert array("L", addresses(items)).tolist() == list(map(id, items))
 
 
 def test_subprocess_starts_programs_through_fork_exec(project):

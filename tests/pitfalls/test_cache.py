@@ -268,3 +268,45 @@ def test_a_test_added_to_a_class_that_another_file_inherits(project):
 def test_hypothesis_does_not_tie_the_cache_to_every_variable(project):
     tiny = project({**FILES, "conftest.py": "import hypothesis\n"})
     assert rerun(tiny.mutate(env={"RUN_NUMBER": "1"})) and not rerun(tiny.mutate(env={"RUN_NUMBER": "2"}))
+
+
+def slow_tests(count):
+    """Each is long enough to be a stretch of its own, and the one function that it calls is its own too."""
+    source = "UNUSED = 'a'\n" + "".join(f"def f{n}(a):\n    return a\n" for n in range(count))
+    tests = "".join(f"def test_{n}():\n    sleep(0.03)\n    assert calc.f{n}(1)\n" for n in range(count))
+    return {"calc.py": source, "test_calc.py": f"import calc\nfrom time import sleep\n{tests}"}
+
+
+def test_an_edit_retries_an_import_time_survivor_on_the_tests_that_reach_it(project):
+    files = slow_tests(6)
+    tiny = project(files)
+    assert all(mutant["tests_run"] >= 6 for mutant in within(tiny.mutate(), ""))
+    for body in ("a or a", "a and a"):
+        source = files["calc.py"].replace("def f2(a):\n    return a", f"def f2(a):\n    return {body}")
+        retried = within(tiny.write({"calc.py": source}).mutate(), "")
+        assert {(mutant["outcome"], mutant["tests_run"]) for mutant in retried} == {("survived", 1)}
+    reading = files["calc.py"].replace("def f2(a):\n    return a", "def f2(a):\n    return UNUSED == 'a'")
+    assert outcomes(tiny.write({"calc.py": reading}).mutate(), "") == {"killed"}
+
+
+LEAVING = {
+    "warm": "def note(a):\n    LEFT.append(a + 1)\n",
+    "import": "IS_KEPT = False\ndef note(a):\n    if IS_KEPT:\n        LEFT.append(a)\n",
+}
+
+
+@pytest.mark.parametrize("route", ["warm", pytest.param("import", marks=pytest.mark.slow)])
+def test_a_new_test_that_sees_what_an_old_one_leaves_under_the_mutant(project, route):
+    old = "import calc\ndef test_note():\n    calc.note(1)\n    assert calc.LEFT is not None\n"
+    tiny = project({"calc.py": "LEFT = []\n" + LEAVING[route], "test_a.py": old})
+    agree(tiny)
+    agree(tiny.write({"test_b.py": "import calc\ndef test_left():\n    assert calc.LEFT in ([], [2])\n"}))
+
+
+@pytest.mark.slow
+def test_an_edit_elsewhere_leaves_a_timeout_alone(project):
+    spin = "\n    def spin(n):\n        while n:\n            n = False\n"
+    tests = TEST_CALC + "\n    def test_spin():\n        __import__('calc').spin(True)\n"
+    tiny = project({"calc.py": CALC + spin, "test_calc.py": tests})
+    assert "timeout" in outcomes(tiny.mutate(), "spin")
+    assert rerun(tiny.write({"calc.py": CALC.replace("a * b", "b * a") + spin}).mutate()) == {"loose"}

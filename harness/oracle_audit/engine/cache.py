@@ -5,9 +5,11 @@ from functools import cache
 from typing import Any
 
 from oracle_audit.engine.dependencies import Dependencies, Dependency
-from oracle_audit.engine.outline import bits, digest
+from oracle_audit.engine.grounds import Grounds
+from oracle_audit.engine.identities import Identities, Names
+from oracle_audit.engine.outline import digest
 from oracle_audit.engine.plan import Plan
-from oracle_audit.engine.profile import Profile, Tests
+from oracle_audit.engine.profile import Profile, Tests, union
 from oracle_audit.engine.store import LASTING, Store
 from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 
@@ -15,45 +17,51 @@ from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 @dataclass(frozen=True)
 class Remembered:
     verdict: Verdict
-    passed: Tests
-    """The killer; or for a survivor, the tests that are known to pass. Others may have been added since."""
-    rests_on: frozenset[Dependency]
+    grounds: Grounds
+
+    @property
+    def passed(self) -> Tests:
+        return union(self.grounds.stretches)
 
 
 class VerdictCache:
     def __init__(self, store: Store, generation: str, dependencies: Dependencies, profile: Profile) -> None:
-        self._store, self._generation, self._dependencies, self._profile = (
-            store,
-            generation,
-            dependencies,
-            profile,
-        )
-        self._identities = profile.identities(lambda file: dependencies.on("frame", file))
-        self._position = {identity: index for index, identity in enumerate(self._identities)}
+        self._store, self._generation = store, generation
+        self._dependencies, self._profile = dependencies, profile
+        self._identities = Identities(profile, dependencies)
         self._saved_sets: set[str] = set()
         self._valid_dependencies = cache(self._load_dependencies)
-        self._unchanged_tests = cache(self._load_tests)
+        self._unchanged_stretches = cache(self._load_stretches)
+        self._readers = cache(self._name_readers)
 
     def get(self, plan: Plan) -> Remembered | None:
+        """For a survivor, with the passes that still hold."""
         saved = self._store.get(self._generation, plan.key)
-        if not saved or (rests_on := self._valid_dependencies(saved["rests_on"])) is None:
+        if not saved or (common := self._valid_dependencies(saved["rests_on"])) is None:
             return None
-        tests, all_unchanged = self._unchanged_tests(saved["tests"])
         outcome, killed_by, reason, results, tests_run, route = saved["verdict"]
         results = tuple(TestResult(test, Outcome(kind), *rest) for test, kind, *rest in results)
         verdict = Verdict(
             plan.mutant.id, Outcome(outcome), killed_by, reason, results, tests_run, route, cached=True
         )
-        if plan.job.must_run or plan.job.exhaustive:
-            is_valid = all_unchanged and not plan.tests & ~tests
-        else:
-            is_valid = not verdict.outcome.detected or (all_unchanged and not tests & ~self._profile.deciding)
         if not verdict.outcome.detected:
             verdict = replace(verdict, outcome=plan.outcome_if_passed)
-        return Remembered(verdict, tests, rests_on) if is_valid else None
+        stretches, are_all = self._unchanged_stretches(saved["tests"], self._names(plan, verdict))
+        tests, (state, readers) = union(stretches), saved["state"]
+        if plan.job.wants_results:
+            is_valid = are_all and not plan.tests & ~tests
+        elif verdict.outcome.detected:
+            is_valid = are_all and not tests & ~self._profile.deciding
+        else:
+            is_valid = True
+            # A test that is due may be fed by any test of its feeder's stretch.
+            due = self._profile.with_feeders(plan.tests & ~tests)
+            stretches = tuple(each for each in stretches if not each & due)
+        is_valid = is_valid and readers == self._readers(state)
+        return Remembered(verdict, Grounds(common, stretches, state)) if is_valid else None
 
     def put(self, plan: Plan, found: Remembered) -> None:
-        verdict, tests = found.verdict, found.passed
+        verdict, grounds, names = found.verdict, found.grounds, self._names(plan, found.verdict)
         entries: dict[str, Any] = {}
         results = [(result.test, result.outcome.value, *astuple(result)[2:]) for result in verdict.results]
         summary = (
@@ -66,13 +74,22 @@ class VerdictCache:
         )
         entries[plan.key] = {
             "verdict": summary,
-            "rests_on": self._share(sorted(found.rests_on), entries),
-            "tests": self._share([self._identities[index] for index in bits(tests)], entries),
+            "rests_on": self._share(sorted(grounds.common), entries),
+            "tests": self._share([names.of(each) for each in grounds.stretches if each], entries),
+            "state": (grounds.unusual_state, self._readers(grounds.unusual_state)),
         }
         self._store.put(self._generation, entries)
 
     def forget(self, plan: Plan) -> None:
         self._store.put(self._generation, {plan.key: None})
+
+    def _names(self, plan: Plan, verdict: Verdict) -> Names:
+        is_in_stretches = not (verdict.outcome.detected or plan.job.wants_results)
+        return self._identities.by_baseline if is_in_stretches else self._identities.by_text
+
+    def _name_readers(self, labels: frozenset[str]) -> str:
+        readers = union(map(self._profile.readers, labels))
+        return digest(self._identities.by_baseline.of(readers)) if readers else ""
 
     def _share(self, members: list[Any], entries: dict[str, Any]) -> str:
         """Neighbouring mutants rest on the same things, so each set is stored once."""
@@ -86,11 +103,11 @@ class VerdictCache:
         members = self._store.get(self._generation, key)
         return frozenset(members) if members is not None and self._dependencies.hold(members) else None
 
-    def _load_tests(self, key: str) -> tuple[Tests, bool]:
+    def _load_stretches(self, key: str, names: Names) -> tuple[tuple[Tests, ...], bool]:
+        """Those that are unchanged, and whether all are."""
         members = self._store.get(self._generation, key)
-        positions = [self._position.get(member) for member in members or ()]
-        found = sum(1 << position for position in positions if position is not None)
-        return found, members is not None and None not in positions
+        found = [names.find(stretch) for stretch in members or ()]
+        return tuple(filter(None, found)), members is not None and all(found)
 
 
 class KillerHistory:

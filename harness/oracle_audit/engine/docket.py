@@ -8,6 +8,7 @@ from functools import partial
 
 from oracle_audit.engine.cache import KillerHistory, Remembered, VerdictCache
 from oracle_audit.engine.dependencies import Dependencies
+from oracle_audit.engine.grounds import Examiner, Grounds, Showing
 from oracle_audit.engine.job import Options
 from oracle_audit.engine.judge import Case, Judge, NoVerdict, Postpone
 from oracle_audit.engine.ordering import Hints
@@ -43,6 +44,7 @@ class Docket:
         self.touched: set[str] = set()
         """The project's files that mutants opened."""
         self._remembered: dict[str, Remembered | None] = {}
+        self._examiner = Examiner(self.suite.profile, self.dependencies)
         if self.options.use_cache:
             self.screening.load()
 
@@ -60,7 +62,7 @@ class Docket:
             return Verdict(plan.mutant.id, plan.outcome_if_passed)
         found = self.remembered(plan)
         if found and (found.verdict.outcome.detected or not plan.tests & ~found.passed):
-            self.touched.update(name for kind, name, _ in found.rests_on if kind in ("read", "frame"))
+            self._note_inputs(found.grounds)
             return replace(found.verdict, mutant=plan.mutant.id)
         return None
 
@@ -148,7 +150,7 @@ class Docket:
                 hints = hints.with_kill(case.plan, verdict.killed_by)
             self.pool.deliver(replace(verdict, seconds=case.seconds))
             # More long survivors may follow, and would leave one worker to finish alone.
-            is_long = not verdict.outcome.detected and self.suite.profile.seconds(case.passed) > LONG_SECONDS
+            is_long = not verdict.outcome.detected and case.seconds > LONG_SECONDS
             if is_long and len(cases) > 1:
                 self._put_first(cases[len(cases) // 2 :], hints, deadline)
                 del cases[len(cases) // 2 :]
@@ -169,7 +171,7 @@ class Docket:
             verdict = self.known_verdict(plan) if self.options.confirm else None
             if verdict is None:
                 verdict = judge.decide()
-                self._remember(case, verdict)
+                self._remember(case, verdict, judge.showing)
             if self.options.confirm and (verdict := judge.confirm(verdict)).outcome is Outcome.ERROR:
                 self.cache.forget(plan)
             return verdict
@@ -195,25 +197,19 @@ class Docket:
             raise Reroute(Route("import", tuple(case.plan.paths)))
         return Change(files, swaps)
 
-    def _remember(self, case: Case, verdict: Verdict) -> None:
-        plan, profile, dependencies = case.plan, self.suite.profile, self.dependencies
-        rests_on = dependencies.of_calls(case.called) | dependencies.of_notes(case.notes)
-        if case.known_to_pass and (earlier := self.remembered(plan)):
-            rests_on |= earlier.rests_on
-        if plan.job.must_run or plan.job.exhaustive:
-            tests = plan.tests | profile.named(plan.job.must_run)
-        else:
-            tests = profile.named([verdict.killed_by or ""]) if verdict.outcome.detected else case.passed
-        if verdict.outcome.detected and not tests:  # Collection failed, or a test that only the mutant has.
-            rests_on.update(
-                dependencies.on("rest", file) for file in {record.file for record in profile.records}
-            )
-        self.touched.update(name for kind, name, _ in rests_on if kind in ("read", "frame"))
-        self._remembered.pop(plan.key, None)
-        self.cache.put(plan, Remembered(verdict, tests, frozenset(rests_on)))
+    def _remember(self, case: Case, verdict: Verdict, showing: Showing) -> None:
+        grounds = self._examiner.grounds(case.plan, verdict, showing)
+        if case.known_to_pass and not verdict.outcome.detected and (earlier := self.remembered(case.plan)):
+            grounds = earlier.grounds | grounds
+        self._note_inputs(grounds)
+        self._remembered.pop(case.plan.key, None)
+        self.cache.put(case.plan, Remembered(verdict, grounds))
+
+    def _note_inputs(self, grounds: Grounds) -> None:
+        self.touched.update(name for kind, name, _ in grounds.common if kind in ("read", "frame"))
 
 
 def _split(plans: list[Plan]) -> Iterator[list[Plan]]:
     job = plans[0].job
-    size = 1 if job.must_run or job.exhaustive else GROUP_SIZE
+    size = 1 if job.wants_results else GROUP_SIZE
     return (plans[start : start + size] for start in range(0, len(plans), size))

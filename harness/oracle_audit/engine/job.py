@@ -40,6 +40,10 @@ class Job:
     rerun: bool = False
     """Ignore a cached verdict."""
 
+    @property
+    def wants_results(self) -> bool:
+        return bool(self.must_run) or self.exhaustive
+
 
 @dataclass(frozen=True, slots=True)
 class Task:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from oracle_audit.engine.controls import Again, Controls
-from oracle_audit.engine.leftovers import felt_later
+from oracle_audit.engine.grounds import Showing
+from oracle_audit.engine.leftovers import felt_later, with_unusual_writers
 from oracle_audit.engine.outline import bits
 from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.profile import Tests, union
@@ -30,7 +31,7 @@ from oracle_audit.engine.suite import (
 from oracle_audit.engine.trial import Trial
 from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 from oracle_audit.engine.worker import Worker
-from oracle_audit.worker.messages import Note
+from oracle_audit.worker.state import EVERYTHING
 
 MAX_STALLS = 3
 """Tests that may seem to hang before we stop looking for one that fails outright."""
@@ -59,9 +60,6 @@ class Case:
     needs_whole_suite: bool = False
     seconds: float = 0.0
     tests_run: int = 0
-    passed: Tests = 0
-    called: set[tuple[str, str]] | None = field(default_factory=set)
-    notes: set[Note] = field(default_factory=set)
 
 
 class Judge:
@@ -69,6 +67,7 @@ class Judge:
         self._suite, self._profile, self._worker = suite, suite.profile, worker
         self._case, self._plan, self._change = case, case.plan, change
         self._hints, self._controls = case.stalled + hints, Controls(suite, worker)
+        self.showing = Showing()
 
     def decide(self) -> Verdict:
         while True:
@@ -76,6 +75,7 @@ class Judge:
                 results, failure = self._run_required()
                 failure = failure or self._search()
             except Again:
+                self.showing = Showing()
                 continue
             if failure is not None:
                 results.setdefault(failure.test, failure)
@@ -118,14 +118,14 @@ class Judge:
         if trial.fault:
             raise NoVerdict(f"pytest failed internally: {trial.fault.strip().splitlines()[-1]}")
         case.tests_run += len(trial.ran)
-        case.notes |= trial.all_notes
-        case.called = None if case.called is None or trial.called is None else case.called | trial.called
+        if trial.failures and (patience == PATIENT or not trial.hung):
+            self.showing.failures.append(trial)
         return trial
 
     def _run_required(self) -> tuple[dict[str, TestResult], TestResult | None]:
         """The tests that the job wants a result from, whatever the others do."""
         job, profile, plan = self._plan.job, self._profile, self._plan
-        if not (job.must_run or job.exhaustive):
+        if not job.wants_results:
             return {}, None
         named = profile.named(job.must_run)
         # What a seedless lane reaches changes from run to run.
@@ -141,6 +141,7 @@ class Judge:
             trial = self._attempt(run, self._patience)
             if trial.hung and not self._case.is_patient:
                 raise Postpone
+            self.showing.results.append(trial)
             results |= {test: trial.result(test) for test in trial.ran if test in job.must_run}
             for test in trial.failures:
                 if test in profile.position and not profile.named([test]) & deciding:
@@ -151,18 +152,20 @@ class Judge:
         return results, failure
 
     def _search(self) -> TestResult | None:
-        case, plan = self._case, self._plan
+        case, plan, showing = self._case, self._plan, self.showing
         tests = plan.tests & self._suite.trusted
         if case.needs_whole_suite:
             return self._ask_whole_suite()
         if plan.at_import and not case.known_to_pass:
             return self._probe(tests) or self._ask_whole_suite()
-        if case.route.kind == "import" and (failure := self._probe(tests & ~case.known_to_pass)):
+        untried = tests & ~case.known_to_pass
+        worth_probing = untried & plan.likely if plan.at_import else untried
+        if case.route.kind == "import" and (failure := self._probe(worth_probing)):
             return failure
         # Their readers would be called for anyway, at the cost of another run.
-        followers = self._profile.with_followers(tests & ~case.known_to_pass, self._profile.restless)
+        followers = self._profile.with_followers(untried, self._profile.restless)
         wanted = followers & self._suite.trusted
-        case.passed = tests | wanted
+        showing.passed = wanted
         is_in_order = False
         while wanted:
             failure, run, trial = self._hunt(self._runs_of(wanted, is_in_order))
@@ -172,16 +175,14 @@ class Judge:
                 -1 if is_in_order else self._suite.ordering.in_place
             )
             control = partial(self._controls.run, run)
-            felt = felt_later(self._profile, trial, wanted, kept_order, self._suite.trusted, control)
+            felt, state = felt_later(self._profile, trial, wanted, kept_order, self._suite.trusted, control)
+            showing.passes.append(trial)
+            showing.unusual_state |= state
             if not felt or (is_in_order and not felt & ~wanted):
                 break
             wanted, is_in_order = felt | (wanted if is_in_order else 0), True
-            case.passed |= felt
-        return (
-            None
-            if self._route_for(case.passed & ~case.known_to_pass) == case.route
-            else self._ask_whole_suite()
-        )
+            showing.passed |= felt
+        return None if self._route_for(showing.passed) == case.route else self._ask_whole_suite()
 
     def _route_for(self, tests: Tests) -> Route:
         """The route on which a pass of these counts."""
@@ -221,7 +222,7 @@ class Judge:
                 yield self._run([*self._alone(1 << ranked[0]), *ordering.worth_a_guess(ranked)])
             in_place &= ordering.in_place
             first = [profile.records[index].id for index in ranked if not in_place >> index & 1]
-        run = self._run(first + profile.ids(in_place), with_new_tests=self._plan.at_import)
+        run = self._run(first + profile.ids(in_place), with_new_tests=self._plan.at_import, is_last_word=True)
         yield replace(run, watched=wanted)
 
     def _alone(self, test: Tests) -> list[str]:
@@ -260,7 +261,7 @@ class Judge:
         elif not trial.ran:  # Only collection has to work in the control, so one case of each test will do.
             families = {self._suite.ordering.family(each) for each in run.tests if run.only_their_files}
             cases = self._profile.ids(union(each & -each for each in families))
-            run = replace(run, tests=tuple(cases), watched=0)
+            run = replace(run, tests=tuple(cases), is_last_word=False, watched=0)
         return failure if self._is_steady(failure, run, trial) else None
 
     def _isolate(self, test: str, run: Run, trial: Trial, is_in_order: bool) -> tuple[Run, Trial]:
@@ -294,17 +295,27 @@ class Judge:
                 return False
         return self._controls.allow_kill(test, run, is_unsteady)
 
+    def _pass_all(self, run: Run, trial: Trial) -> None:
+        showing = self.showing
+        showing.passes, showing.passed = [trial], self._suite.trusted
+        showing.unusual_state = (
+            with_unusual_writers(self._profile, trial) if run.is_last_word else {EVERYTHING}
+        )
+
     def _ask_whole_suite(self) -> TestResult | None:  # noqa: RET503 (`set_aside` raises)
         case, suite = self._case, self._suite
-        case.needs_whole_suite, case.passed = True, suite.trusted
+        case.needs_whole_suite = True
         if (route := self._route_for(suite.trusted)) != case.route:
             raise Reroute(route)
-        run = self._whole_suite(case.route)
+        # Where a shortcut has failed, the run is as plain as can be.
+        is_planned = self._plan.at_import and case.route.kind == "import" and not self.showing.failures
+        run = replace(self._whole_suite(case.route), is_last_word=is_planned)
         trial = self._attempt(run, self._patience)
         if trial.hung and not case.is_patient:
             raise Postpone
         failure = trial.failure
         if failure is None:
+            self._pass_all(run, trial)
             return None
         # Controls of one test are much cheaper than those of the suite, and its neighbours need them too.
         is_new = failure.test in self._profile.position and not (trial.hung or case.failed[failure.test])
@@ -314,9 +325,10 @@ class Judge:
             return failure
         control = self._controls.run(run)
         if control.failure is None:  # The failure did not repeat.
-            if self._attempt(run, PATIENT, alone=True).failure is None:
-                return None
-            return failure
+            if (trial := self._attempt(run, PATIENT, alone=True)).failure is not None:
+                return failure
+            self._pass_all(run, trial)
+            return None
         if control.started_processes and suite.loosen_children():
             suite.controls.clear()
             suite.notes.append(

@@ -7,6 +7,7 @@ from functools import cache
 from oracle_audit.engine.outline import bits
 from oracle_audit.engine.profile import Profile, Tests, after_first, union
 from oracle_audit.engine.trial import Trial
+from oracle_audit.worker.messages import Note
 from oracle_audit.worker.state import Leaks, combine
 
 UNTOUCHED = 0
@@ -26,8 +27,7 @@ class Leftovers:
         for names, leaks in trial.leaks:
             self._add(profile.named(names) & tests, leaks)
         for test, notes in trial.notes.items():
-            files: Leaks = {f"file:{path}": None for kind, path in notes if kind == "write"}
-            self._add(profile.named([test]) & tests if test else tests, files)
+            self._add(profile.named([test]) & tests if test else tests, _written(notes))
 
     def _add(self, writers: Tests, leaks: Leaks) -> None:
         if writers:
@@ -47,17 +47,17 @@ def felt_later(
     kept_order: Tests,
     trusted: Tests,
     control: Callable[[], Trial],
-) -> Tests:
-    """The tests that can see state which the mutant changed, with those that leave it; 0 if they have run.
+) -> tuple[Tests, set[str]]:
+    """The tests that can see state which the mutant changed, with those that leave it, and that state.
 
-    `tainted` tests ran the mutant. So, in effect, did those that then saw what these left. What any other
-    test leaves is as it would be with no mutant.
+    There are no such tests if they have all run. `tainted` tests ran the mutant. So, in effect, did those
+    that then saw what these left. What any other test leaves is as it would be with no mutant.
     """
     ran, control = profile.named(trial.ran), cache(control)
     while True:
         left, in_baseline = Leftovers(profile, tainted, trial), Leftovers(profile, tainted, None)
         # A write that the mutant leaves out is felt too.
-        labels = [label for label in left.writers | in_baseline.writers if left.differs(label, in_baseline)]
+        labels = {label for label in left.writers | in_baseline.writers if left.differs(label, in_baseline)}
         writers = {label: left.writers[label] | in_baseline.writers[label] for label in labels}
         readers = {label: profile.readers(label) & trusted & after_first(writers[label]) for label in labels}
         exposed = {
@@ -69,12 +69,26 @@ def felt_later(
         spreading = {label for label in labels if readers[label] & ran & ~tainted}
         if any(left.content.get(label, UNTOUCHED) is not None for label in exposed | spreading):
             usual = Leftovers(profile, tainted, control())
-            exposed, spreading = (
-                {label for label in each if left.differs(label, usual)} for each in (exposed, spreading)
-            )
+            labels = {label for label in labels if left.differs(label, usual)}
+            exposed, spreading = exposed & labels, spreading & labels
             profile.restless |= {label for label in exposed if usual.differs(label, in_baseline)}
         if exposed:
-            return union([*(readers[label] for label in exposed), *writers.values()])
+            return union([*(readers[label] for label in exposed), *writers.values()]), labels
         if not spreading:
-            return 0
+            return 0, labels
         tainted |= union(readers[label] for label in spreading) & ran
+
+
+def with_unusual_writers(profile: Profile, trial: Trial) -> set[str]:
+    """The state that tests changed which, in the baseline, left it alone."""
+    files = (([test], _written(notes)) for test, notes in trial.notes.items() if test)
+    return {
+        label
+        for names, leaks in (*trial.leaks, *files)
+        for label in leaks
+        if not (label.startswith("=") or profile.writers(label) & profile.named(names))
+    }
+
+
+def _written(notes: set[Note]) -> Leaks:
+    return {f"file:{path}": None for kind, path in notes if kind == "write"}

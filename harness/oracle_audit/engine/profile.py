@@ -12,12 +12,14 @@ from functools import cache, cached_property, reduce
 from operator import or_
 from typing import Any
 
-from oracle_audit.engine.outline import Outline, Outlines, Reach, bits, digest, overlap
+from oracle_audit.engine.outline import Outline, Outlines, Reach, bits, overlap
 from oracle_audit.engine.verdict import Fact
 from oracle_audit.worker.messages import Note
 from oracle_audit.worker.state import EVERYTHING, Leaks
 
 Tests = int
+Flow = tuple[Tests, Tests]
+"""The writers and the readers of a piece of state."""
 
 # These open their sockets from C, where no audit event is raised.
 DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "pyodbc", "oracledb", "mariadb"})
@@ -163,6 +165,10 @@ class Profile:
             if overlap(reach, self.records[index].reach_of_loads)
         )
 
+    def in_file(self, path: str) -> Tests:
+        """The tests that run some of it."""
+        return self._by_file.get(path, 0)
+
     def with_note(self, kind: str, value: object) -> Tests:
         return self._by_note.get((kind, value), 0)
 
@@ -200,12 +206,10 @@ class Profile:
         if "::" in label:
             path, _, function = label.partition("::")
             if not function:
-                return self._by_file.get(path, 0) | self.mentioning(
-                    path.removesuffix(".py").rpartition("/")[2]
-                )
+                return self.in_file(path) | self.mentioning(path.removesuffix(".py").rpartition("/")[2])
             outline = self._outlines.get(path)
             units = outline.units_named(function) if outline else []
-            return self.reaching({unit.key: -1 for unit in units}) if units else self._by_file.get(path, 0)
+            return self.reaching({unit.key: -1 for unit in units}) if units else self.in_file(path)
         name, _, owners = label.partition("@")
         if owners:
             return union(self._by_class.get(owner, 0) | self.mentioning(owner) for owner in owners.split())
@@ -240,37 +244,29 @@ class Profile:
         return [(self._outlines.any_text(path), tests) for path, tests in files]
 
     @cached_property
-    def _flows(self) -> list[tuple[Tests, Tests]]:
-        """Writers and readers of each piece of state that passes between tests."""
-        flows = {
-            (writers, readers)
-            for label, writers in self._writers.items()
-            if not label.startswith("=") and (readers := self.readers(label) & after_first(writers))
-        }
-        return sorted(flows)
+    def flows(self) -> list[Flow]:
+        """The state that passes between tests."""
+        return self._flows_of(label for label in self._writers if not label.startswith("="))
 
-    def identities(self, of_file: Callable[[str], object]) -> list[str]:
-        """For each test, a key that changes with it, with its file and with the tests that feed it."""
-        keys, fed = [], [""] * len(self._flows)
-        for index, record in enumerate(self.records):
-            feeders = [
-                key for key, (_, readers) in zip(fed, self._flows, strict=True) if readers >> index & 1
-            ]
-            keys.append(digest(record.id, record.own, of_file(record.file), sorted(set(feeders))))
-            for number, (writers, _) in enumerate(self._flows):
-                if writers >> index & 1:
-                    fed[number] = digest(fed[number], keys[-1])
-        return keys
+    @cached_property
+    def influences(self) -> list[Flow]:
+        """With mere caches and live fixtures, by which one test can spare another from running some code."""
+        return [*self._flows_of(self._writers), *((tests, tests) for tests in self._sharers.values())]
+
+    def _flows_of(self, labels: Iterable[str]) -> list[Flow]:
+        flows = ((self._writers[label], self.readers(label)) for label in labels)
+        later = {(writers, readers & after_first(writers)) for writers, readers in flows}
+        return sorted(flow for flow in later if flow[1])
 
     def with_feeders(self, tests: Tests) -> Tests:
         """Adds the earlier tests whose left-over state these can see."""
-        return self._feeders(tests) if self._flows else tests
+        return self._feeders(tests) if self.flows else tests
 
     def _find_feeders(self, tests: Tests) -> Tests:
         before = None
         while before != tests:
             before = tests
-            for writers, readers in self._flows:
+            for writers, readers in self.flows:
                 tests |= writers & ((1 << (tests & readers).bit_length()) - 1)
         return tests
 
@@ -298,7 +294,7 @@ class Profile:
     @cached_property
     def entangled(self) -> Tests:
         """Tests that have to keep their place in the order."""
-        return union(writers | readers for writers, readers in self._flows) | union(self._sharers.values())
+        return union(writers | readers for writers, readers in self.flows) | union(self._sharers.values())
 
     @cached_property
     def _uses_database_driver(self) -> bool:

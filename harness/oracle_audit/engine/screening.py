@@ -52,10 +52,12 @@ class Screening:
     def screen(self, plans: Sequence[Plan], route: Route, worker: Worker) -> None:
         """If the collection goes wrong, the plans stay as they are."""
         files, watched = self._rewrite(plans)
+        if not watched:
+            return
         order, limits = Order(tests=[], tripwire=True), self._suite.limits(PATIENT)
         with suppress(Reroute, WorkerLost):
             trial = self._suite.execute(worker, route, order, Change(files), limits)
-            if trial.called is not None and not (trial.failures or trial.fault):
+            if trial.has_ended and not (trial.failures or trial.fault):
                 quiet, notes = watched - trial.tripped, trial.all_notes
                 self._is_felt |= {
                     plan.key: number not in quiet or ("load", plan.mutant.path) not in notes

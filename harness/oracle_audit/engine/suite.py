@@ -21,6 +21,7 @@ from oracle_audit.worker.messages import Briefing, Order, Stage, Swap
 MIN_MEMORY_CAP = 1 << 30
 MEMORY_CAP_FACTOR = 3
 MAX_RESTORED_BYTES = 16 << 20
+MAX_STRETCHES, MIN_STRETCH_SECONDS = 64, 0.02
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class Run:
     only_their_files: bool = False
     with_new_tests: bool = False
     keep_going: bool = False
+    is_last_word: bool = False
+    """Its passes are kept, so it reports its calls in stretches, and the state that tests leave."""
     watched: Tests = 0
 
 
@@ -131,15 +134,29 @@ class Suite:
             tests=list(run.tests),
             with_new_tests=run.with_new_tests,
             keep_going=run.keep_going,
-            watched=frozenset(self.profile.ids(run.watched)),
             swaps=list(change.swaps) if run.route == WARM else [],
         )
+        if run.is_last_word:
+            order["cuts"], order["watched"] = self._cuts(run), frozenset(self.profile.ids(run.watched))
         if run.only_their_files:
             records = self.profile.records
             own = {records[self.profile.position[test]].file for test in run.tests}
             order["files"] = sorted(own | self.profile.meddling_files)
             order["names"] = {name for test in run.tests for name in names_in(test)}
         return self.execute(worker, run.route, order, change, self.limits(patience), alone)
+
+    def _cuts(self, run: Run) -> frozenset[str]:
+        """The last test of each stretch. Where closing hooks can run, any test may bear on them."""
+        records, position = self.profile.records, self.profile.position
+        times = [records[position[test]].seconds for test in run.tests]
+        length, spent = max(MIN_STRETCH_SECONDS, sum(times) / MAX_STRETCHES), 0.0
+        cuts = set(run.tests[-1:])
+        for test, seconds in zip(run.tests, times if run.route.stage != BARE else (), strict=False):
+            spent += seconds
+            if spent > length:
+                cuts.add(test)
+                spent = 0.0
+        return frozenset(cuts)
 
     def limits(self, patience: Patience) -> Limits:
         return Limits(partial(self._allowance, patience), self.memory_cap)

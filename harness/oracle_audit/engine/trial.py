@@ -1,12 +1,13 @@
 """One run of tests in one process, as its event log tells it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oracle_audit.engine.verdict import Fact, Outcome, TestResult
 from oracle_audit.worker.messages import PROCESS_KINDS, Event, Note
-from oracle_audit.worker.reach import Lines, merge
+from oracle_audit.worker.reach import Calls, Lines, merge
 from oracle_audit.worker.state import Leaks
 
 STARTUP = ""
@@ -33,8 +34,10 @@ class Trial:
     reports: list[Any] = field(default_factory=list)
     summary: tuple[Any, ...] | None = None
     leaks: list[tuple[list[str], Leaks]] = field(default_factory=list)
-    called: set[tuple[str, str]] | None = None
-    """None if the process did not live to say."""
+    calls: list[tuple[int, Calls]] = field(default_factory=list)
+    """For each stretch, how many tests had begun by its end, and the functions that it called."""
+    has_ended: bool = False
+    """Whether the process lived to tell of its last stretch."""
     cannot_swap: bool = False
     tripped: set[int] = field(default_factory=set)
     fault: str = ""
@@ -49,6 +52,18 @@ class Trial:
     @property
     def failure(self) -> TestResult | None:
         return next((self.result(test) for test in self.failures), None)
+
+    @property
+    def called(self) -> Calls | None:
+        return set().union(*(called for _, called in self.calls)) if self.has_ended else None
+
+    def stretches(self) -> Iterator[tuple[list[str], Calls | None, set[Note]]]:
+        """The tests of each, and what they called and touched. Start-up is one, with no tests."""
+        start = 0
+        for end, called in self.calls:
+            tests, start = self.ran[start:end], end
+            yield tests, called, set().union(*(self.notes.get(test, ()) for test in tests))
+        yield self.ran[start:], set() if self.has_ended else None, self.notes[STARTUP]
 
     @property
     def all_notes(self) -> set[Note]:
@@ -74,9 +89,11 @@ class Trial:
                 self.notes[self.current].add((kind, value))
                 if by_child and kind == "write":
                     self.child_writes.add(value)
-            case ("end", leaks, called, notes):
-                self.leaks, self.called = leaks, called
+            case ("stretch", called, notes):
+                self.calls.append((len(self.ran), called))
                 self.notes[self.current] |= notes
+            case ("end", leaks):
+                self.leaks, self.has_ended = leaks, True
             case ("failed", test, outcome, *details):
                 self.failures.setdefault(test, TestResult(test, Outcome(outcome), *details))
             case ("closing", cpu):

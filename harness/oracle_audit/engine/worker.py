@@ -25,7 +25,7 @@ from oracle_audit.engine.workspace import Snapshot, Workspace, remove, repositor
 from oracle_audit.errors import AuditError
 from oracle_audit.project import Project
 from oracle_audit.worker import processes
-from oracle_audit.worker.messages import Briefing, Order, Site, Stage, receive, send, unframe
+from oracle_audit.worker.messages import LAST_CALL, Briefing, Order, Site, Stage, receive, send, unframe
 
 POLL_SECONDS = 0.04
 OUTPUT_TAIL_BYTES = 4000
@@ -230,6 +230,10 @@ class Worker:
                 if watchdog is not None and trial.process:
                     if watchdog.should_stop():
                         with suppress(ProcessLookupError, PermissionError):
+                            if trial.hung:
+                                os.kill(trial.process, LAST_CALL)
+                                poller.poll(POLL_SECONDS * 1000)
+                        with suppress(ProcessLookupError, PermissionError):
                             os.killpg(trial.process, signal.SIGKILL)
                         watchdog = None
                     self.is_idle = watchdog is not None and watchdog.is_idle
@@ -255,9 +259,9 @@ class Worker:
 
     def _explain_ending(self, trial: Trial, status: int) -> None:
         """A process can fail without a word from any test."""
-        if trial.fault or (status == 0 and trial.called is not None):
+        if trial.fault or (status == 0 and trial.has_ended):
             return
-        if trial.failures and (trial.called is not None or trial.closing):
+        if trial.failures and (trial.has_ended or trial.closing):
             return
         how = f"signal {signal.Signals(-status).name}" if status < 0 else f"status {status}"
         if trial.current == STARTUP:
@@ -269,7 +273,7 @@ class Worker:
     def _clean_up(self, trial: Trial) -> None:
         workspace = self.workspace
         written = [path for kind, path in trial.all_notes if kind == "write"]
-        unseen = self.always_restores or trial.started_processes or trial.called is None
+        unseen = self.always_restores or trial.started_processes or trial.hung or not trial.has_ended
         if unseen or any(not path.startswith(("~", "/")) for path in written):
             workspace.restore(workspace.mirror)
         if unseen or written:

@@ -47,6 +47,10 @@ class Instruments:
         self.tracer.trace(on)
         self.footprint.watch_introspection(on)
 
+    def end_stretch(self, is_last: bool = False) -> None:
+        called = set() if self.tracer.tracing else self.tracer.take_calls(is_last)
+        self.log.emit("stretch", called, self.footprint.take())
+
     def fork_unseen(self) -> int:
         """For an order, so it is not a child process of the tests."""
         handlers = self.footprint.handlers

@@ -3,6 +3,7 @@
 import marshal
 from collections.abc import Iterator
 from os import read, write
+from signal import SIGXCPU
 from types import CodeType
 from typing import Any, Literal, TypedDict
 
@@ -15,6 +16,8 @@ Note = tuple[str, Any]
 PROCESS_KINDS = frozenset({"fork", "python", "program"})
 """What a "uses" note says when a process was started."""
 
+LAST_CALL = SIGXCPU
+"""Asks a fork that hangs to tell what it has run, and to end."""
 HEADER_BYTES = 4
 
 
@@ -102,8 +105,10 @@ class Order(TypedDict, total=False):
     trace: bool
     unguarded: bool
     """For the baseline, which shows what the guard has to allow."""
+    cuts: frozenset[str]
+    """Report the state that tests leave behind, and end a stretch of calls after each of these."""
     watched: frozenset[str]
-    """Report the state that tests leave behind, and what exactly these leave."""
+    """Report what exactly these leave."""
     fresh: bool
     arguments: list[str]
     """Replaces the site's, and asks for pytest's full output."""

@@ -14,6 +14,9 @@ from oracle_audit.worker.unpatched import is_installed
 Lines = dict[str, int]
 """For each file, a bit for each line that ran."""
 
+Calls = set[tuple[str, str]]
+"""The file and name of each function."""
+
 # Ids 0 to 2 and 5 are reserved for debuggers, coverage, profilers and optimisers; Hypothesis takes 3.
 TOOL = 4
 
@@ -79,8 +82,8 @@ class _Tracer:
         if self._loading:
             self._seen_in_loads[filename].add(line)
 
-    def _functions(self, codes: list[CodeType]) -> set[tuple[str | None, str]]:
-        return {(self._relative(code.co_filename), code.co_qualname) for code in codes}
+    def _functions(self, codes: list[CodeType]) -> Calls:
+        return {(self._relative(code.co_filename) or "", code.co_qualname) for code in codes}
 
     def _prepare(self, code: CodeType) -> None:
         raise NotImplementedError
@@ -132,9 +135,16 @@ if sys.version_info >= (3, 12):
         def was_displaced(self) -> bool:
             return False
 
-        def called(self) -> set[tuple[str | None, str]]:
-            """The file and name of each function that has run while tracing was off."""
-            return self._functions(self._started)
+        def take_calls(self, is_last: bool) -> Calls:
+            """The functions that have run while tracing was off."""
+            started, self._started = self._started, []
+            if started and not is_last:
+                monitoring.restart_events()
+            return self._functions(started)
+
+        def forget_calls(self) -> None:
+            """They need not be reported again."""
+            self._started = []
 
 else:
     # Python 3.11 counts each code object's calls up from -8, to know when to specialise it. Reading that
@@ -146,11 +156,11 @@ else:
     class Tracer(_Tracer):
         def __init__(self, relative: Callable[[str], str | None], log: EventLog) -> None:
             super().__init__(relative, log)
-            self._warmups: list[ctypes.c_short] = []
+            self._warmups: list[tuple[CodeType, ctypes.c_short]] = []
             self._hook = self._make_hook()
 
         def _prepare(self, code: CodeType) -> None:
-            self._warmups.append(ctypes.c_short.from_address(id(code) + WARMUP_OFFSET))
+            self._warmups.append((code, ctypes.c_short.from_address(id(code) + WARMUP_OFFSET)))
 
         def _make_hook(self) -> Step:
             """It runs for every call in the process, so it is a closure with little to look up."""
@@ -199,6 +209,12 @@ else:
                 sys.settrace(self._hook)
             return displaced
 
-        def called(self) -> set[tuple[str | None, str]]:
-            counted = zip(self._codes, self._warmups, strict=False)
-            return self._functions([code for code, warmup in counted if warmup.value != COLD])
+        def take_calls(self, is_last: bool) -> Calls:
+            """A count that has reached 0 stays there, so such a function is reported ever after."""
+            called = [(code, warmup) for code, warmup in self._warmups if warmup.value != COLD]
+            for _, warmup in called:
+                warmup.value = warmup.value and COLD
+            return self._functions([code for code, _ in called])
+
+        def forget_calls(self) -> None:
+            self._warmups = [(code, warmup) for code, warmup in self._warmups if warmup.value == COLD]

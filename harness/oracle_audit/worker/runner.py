@@ -37,12 +37,15 @@ class Runner:
         self, tests: Sequence[Test], keep_going: bool, watch: StateWatch | None, recorder: Recorder | None
     ) -> bool:
         """Whether they all passed."""
-        emit, passed = self._instruments.log.emit, True
+        instruments, passed = self._instruments, True
+        emit, briefing, order = instruments.log.emit, instruments.briefing, instruments.order
+        cuts, watched = order.get("cuts", ()), order.get("watched", ())
         unchecked: list[str] = []
-        briefing, watched = self._instruments.briefing, self._instruments.order.get("watched", frozenset())
         locales = Locales(briefing["locales"] if briefing and self.lean else {})
+        if cuts:
+            instruments.end_stretch()
         for position, (name, item) in enumerate(tests, start=1):
-            following = tests[position][1] if position < len(tests) else None
+            next_name, following = tests[position] if position < len(tests) else ("", None)
             started, cpu_started = wall_clock(), cpu_clock()
             emit("test", name, cpu_started)
             if recorder:
@@ -61,10 +64,12 @@ class Runner:
                 unchecked.append(name)
                 is_watched = name in watched
                 is_due = is_watched and len(unchecked) > watch.size // REFERENCES_PER_CHECK
-                if is_due or following is None or is_watched != (tests[position][0] in watched):
+                if is_due or not following or name in cuts or is_watched != (next_name in watched):
                     if leaks := watch.check(with_digests=is_watched):
                         self.leaks.append((unchecked, leaks))
                     unchecked = []
+                if following and name in cuts:
+                    instruments.end_stretch()
             if not (passed or keep_going):
                 break
         return passed

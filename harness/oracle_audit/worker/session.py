@@ -227,7 +227,7 @@ class Session:
         if order.get("with_new_tests") and not self._items:
             self._runner.fail("setup", None, "pytest collects no tests")
         watch = recorder = None
-        if order.get("watched") or order.get("trace"):
+        if order.get("cuts") or order.get("trace"):
             watch = self._watch or self._new_watch(session)
         if order.get("trace") and watch is not None:
             recorder = Recorder(instruments, watch)
@@ -270,9 +270,8 @@ class Session:
             self._report_end()
 
     def _report_end(self) -> None:
-        instruments = self._instruments
-        called = set() if instruments.tracer.tracing else instruments.tracer.called()
-        self._emit("end", self._runner.leaks, called, instruments.footprint.take())
+        self._instruments.end_stretch(is_last=True)
+        self._emit("end", self._runner.leaks)
 
     def _leave(self) -> NoReturn:
         """The session belongs to the server, so its closing hooks must not run here."""
