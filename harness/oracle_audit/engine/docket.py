@@ -148,6 +148,8 @@ class Docket:
                 continue
             if verdict.killed_by and verdict.outcome is not Outcome.TIMEOUT:
                 hints = hints.with_kill(case.plan, verdict.killed_by)
+            elif not verdict.outcome.detected:
+                hints = hints.with_survival()
             self.pool.deliver(replace(verdict, seconds=case.seconds))
             # More long survivors may follow, and would leave one worker to finish alone.
             is_long = not verdict.outcome.detected and case.seconds > LONG_SECONDS
@@ -163,6 +165,7 @@ class Docket:
         """None if the case has to go back in the queue."""
         plan = case.plan
         former = self.history.killers.get(plan.mutant.id) if self.options.use_cache else None
+        case.is_likely_to_survive = hints.expects_survival and not former
         try:
             change = self._change(case)
             judge = Judge(

@@ -58,6 +58,7 @@ class Case:
     failed: Counter[str] = field(default_factory=Counter)
     is_patient: bool = False
     needs_whole_suite: bool = False
+    is_likely_to_survive: bool = False
     seconds: float = 0.0
     tests_run: int = 0
 
@@ -232,7 +233,8 @@ class Judge:
 
     def _probe(self, tests: Tests) -> TestResult | None:
         """Collecting a few tests is much quicker than collecting them all."""
-        if not tests or (self._case.is_patient and not self._case.stalled):
+        case = self._case
+        if not tests or (not case.stalled and (case.is_patient or case.is_likely_to_survive)):
             return None
         failure, run, trial = self._hunt(self._guesses_at_import(tests))
         return failure and self._settle(failure, run, trial, is_in_order=False)

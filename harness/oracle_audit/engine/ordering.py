@@ -15,6 +15,7 @@ RECENT_SELECTIONS = 256
 GUESSES = 8
 GUESSED_SHARE = 1 / 6
 GUESSED_FAMILIES = 3
+TELLING_SURVIVALS = 3
 SECOND_TRY_SHARE = 1 / 12
 # What the import route takes to get going, and to collect one test.
 START_SECONDS, COLLECTION_SECONDS = 0.05, 0.0003
@@ -25,6 +26,15 @@ class Hints:
     """The tests that killed this mutant's neighbours, the most telling first."""
 
     kills: tuple[tuple[int, str], ...] = ()
+    survivals: int = 0
+    """How many in a row have survived since."""
+
+    def with_survival(self) -> "Hints":
+        return Hints(self.kills, self.survivals + 1)
+
+    @property
+    def expects_survival(self) -> bool:
+        return self.survivals >= TELLING_SURVIVALS
 
     def with_kill(self, plan: Plan, test: str) -> "Hints":
         return Hints((*self.kills, (plan.mutant.line, test)))
