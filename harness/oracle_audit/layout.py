@@ -38,6 +38,8 @@ class Layout:
         self._test_patterns = ["test.py", "tests.py", *_words(configuration.get("python_files"))]
         selected = [*_words(configuration.get("testpaths")), *pytest_args]
         self._selected = {PurePosixPath(path).as_posix() for path in selected}
+        places = (path.partition("::")[0] for path in self._selected)
+        self._places = {path for path in places if os.path.exists(root / path)}
         self._is_package = cache(lambda folder: os.path.exists(root / folder / "__init__.py"))
 
     def source_in(self, start: str) -> list[str]:
@@ -56,7 +58,10 @@ class Layout:
             # So may an example from the manual and a helper beside the tests.
             helpers = {file for file in set(files) - set(rest) if not self._top_package(file)}
             taken = self._import_names(set(rest) - auxiliary | helpers) | sys.stdlib_module_names
-            wanted = self._imported_by(set(files) - auxiliary) - taken
+            never_run = {
+                file for file in files if self._looks_auxiliary(file, start) and self._is_left_out(file)
+            }
+            wanted = self._imported_by(set(files) - auxiliary - never_run) - taken
             auxiliary = {file for file in auxiliary if wanted.isdisjoint(self._import_names([file]))}
         # Where there is nothing else, the scripts are the project.
         return [file for file in rest if file not in auxiliary] or [
@@ -129,6 +134,10 @@ class Layout:
             if _AUXILIARY_FOLDER.fullmatch(_name(folder)) and not self._top_package(folder):
                 return True
         return _name(file) in _TOOLING_FILES and not self._top_package(file)
+
+    def _is_left_out(self, file: str) -> bool:
+        """Whether pytest is pointed at other places only, as when the manual's examples have tests."""
+        return bool(self._places) and self._places.isdisjoint([".", *_folders(file), file])
 
     def _top_package(self, path: str) -> str | None:
         return next(filter(self._is_package, _folders(path)), None)

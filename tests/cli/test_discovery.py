@@ -33,6 +33,13 @@ LAYOUTS = {
         "tests/coerce.py": "",
         "tests/test_a.py": "import coerce",
     },
+    "a tutorial with tests of its own": {
+        "pytest.ini": "[pytest]\ntestpaths = tests",
+        "+pkg/__init__.py": "",
+        "tests/test_a.py": "import pkg",
+        "docs/tutorial/__init__.py": "",
+        "docs/test_tutorial.py": "import tutorial",
+    },
     "python_files": {
         "pytest.ini": "[pytest]\npython_files = *.py",
         "+app/a.py": "def f(): pass",

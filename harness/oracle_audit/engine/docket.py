@@ -25,7 +25,7 @@ from oracle_audit.mutation.source import Sources
 
 GROUP_SIZE = 24
 """Neighbours learn killers from each other within a fixed group, so scheduling cannot change a verdict."""
-LONG_SECONDS = 1.0
+LONG_SECONDS = 0.2
 
 
 @dataclass
@@ -151,9 +151,8 @@ class Docket:
             elif not verdict.outcome.detected:
                 hints = hints.with_survival()
             self.pool.deliver(replace(verdict, seconds=case.seconds))
-            # More long survivors may follow, and would leave one worker to finish alone.
-            is_long = not verdict.outcome.detected and case.seconds > LONG_SECONDS
-            if is_long and len(cases) > 1:
+            # More long ones may follow, and would leave one worker to finish alone.
+            if case.seconds > LONG_SECONDS and len(cases) > 1 and self.pool.is_running_out:
                 self._put_first(cases[len(cases) // 2 :], hints, deadline)
                 del cases[len(cases) // 2 :]
 

@@ -121,6 +121,12 @@ class Pool:
             queue.appendleft(work) if first else queue.append(work)
             self._changed.notify_all()
 
+    @property
+    def is_running_out(self) -> bool:
+        """Whether workers are about to find nothing to do."""
+        with self._changed:
+            return sum(map(len, self._queues.values())) < self.jobs
+
     def deliver(self, result: object) -> None:
         self._outbox.put(result)
 
