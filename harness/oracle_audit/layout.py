@@ -50,7 +50,7 @@ class Layout:
         rest = [
             file
             for file in files
-            if file not in tests and _name(file) != "conftest.py" and test_folders.isdisjoint(_folders(file))
+            if file not in tests and not is_conftest(file) and test_folders.isdisjoint(_folders(file))
         ]
         auxiliary = {file for file in rest if self._looks_auxiliary(file, start)}
         if auxiliary:
@@ -165,6 +165,10 @@ class Layout:
             return (self.root / file).read_text("utf-8-sig", "replace")
         except OSError:
             return ""
+
+
+def is_conftest(path: str) -> bool:
+    return _name(path) == "conftest.py"
 
 
 def _words(value: object) -> list[str]:

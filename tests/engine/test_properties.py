@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from oracle_audit.engine.outline import Outline, bits
 from oracle_audit.engine.workspace import Snapshot, Workspace
 from oracle_audit.project import Project
+from oracle_audit.worker.holdings import splice
 from oracle_audit.worker.messages import frame, unframe
 from oracle_audit.worker.state import StateWatch
 
@@ -101,6 +102,24 @@ def test_each_lasting_change_is_named_once(steps):
             assert not watch.check()
     finally:
         del sys.modules["watched_state"]
+
+
+@seed(0)
+@quick
+@given(*[st.lists(st.sampled_from("abc"), max_size=5)] * 3)
+def test_a_splice_tells_one_outcome_from_another(old, one, other):
+    assert (splice(old, one) == splice(old, other)) == (one == other)
+
+
+def test_the_watch_lets_go_of_what_the_project_has_dropped():
+    watch, held = StateWatch(lambda name: None), [None]
+    watch.add("held", held)
+    for _ in range(300):
+        held[0] = [[] for _ in range(10)]
+        assert "held" in watch.check()
+    assert watch.size < 300 * 10
+    held[0][3].append(1)
+    assert "held" in watch.check()
 
 
 DAMAGE = {

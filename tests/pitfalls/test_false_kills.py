@@ -252,3 +252,23 @@ def test_a_test_that_gauges_memory_decides_only_in_a_new_interpreter(project):
     """
     run = agree(project({"calc.py": CALC, "test_calc.py": test}))
     assert {mutant["route"] for mutant in run.mutants} == {"fresh"}
+
+
+@pytest.mark.slow
+def test_a_killer_that_needs_one_of_its_many_feeders(project):
+    """Without the feeder that lets it off, the last test would fail under the mutants of `loose`."""
+    tests = """
+    import pytest, calc
+
+    @pytest.mark.parametrize("number", range(40))
+    def test_note(number):
+        calc.SEEN.append(number)
+
+    def test_last():
+        assert calc.add(2, 3) == 5
+        product = calc.loose(2, 3)
+        if 20 not in calc.SEEN:
+            assert product == 6
+    """
+    run = agree(project({"calc.py": CALC + "\n    SEEN = []\n", "test_calc.py": tests}))
+    assert outcomes(run, "loose") == {"survived"}

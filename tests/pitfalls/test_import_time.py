@@ -131,3 +131,21 @@ def test_a_value_that_another_test_file_overrides_as_it_is_collected(project):
         "test_b.py": "import limits\nlimits.RETRIES = 1\ndef test(): pass\n",
     }
     agree(project(files))
+
+
+def test_only_what_runs_while_a_test_loads_a_module_reaches_the_later_tests(project):
+    late = "def at_load(a):\n    return a + 1\ndef afterwards(a):\n    return a + 1\nVALUE = at_load(1)\n"
+    tests = """
+    import sys, weakref
+
+    def test_first():
+        import late
+        sys.modules["dead"] = weakref.proxy(type(sys)("dead"))
+        late.afterwards(1)
+
+    def test_later():
+        assert vars(sys.modules["late"])["VAL" + "UE"] == 2
+    """
+    run = agree(project({"late.py": late, "test_late.py": tests}))
+    assert {mutant["killed_by"] for mutant in within(run, "at_load")} == {"test_late.py::test_later"}
+    assert {mutant["tests_run"] for mutant in within(run, "afterwards")} == {1}

@@ -6,16 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from oracle_audit.engine import machine
-from oracle_audit.engine.dependencies import Dependencies, Dependency
+from oracle_audit.engine.dependencies import Dependencies
+from oracle_audit.engine.hazards import uses_common_resource
 from oracle_audit.engine.job import Options
 from oracle_audit.engine.outline import Outlines, digest
-from oracle_audit.engine.profile import Mode, Profile, Record, uses_common_resource
+from oracle_audit.engine.profile import Mode, Profile, Record
+from oracle_audit.engine.saved_baseline import Recalled, SavedBaseline, renewed
 from oracle_audit.engine.store import Store
 from oracle_audit.engine.trial import STARTUP, Trial
 from oracle_audit.engine.verdict import Outcome
 from oracle_audit.engine.watchdog import Allowance, Limits
 from oracle_audit.engine.worker import BARE, COLLECTED, Worker
 from oracle_audit.errors import RedBaselineError, UsageError
+from oracle_audit.layout import is_conftest
 from oracle_audit.worker.messages import Note, Order, Stage
 from oracle_audit.worker.reach import Lines, merge
 
@@ -68,14 +71,18 @@ class Survey:
         key = self._dependencies.of_collection(self._collection, test_files, units, self.findings.libraries)
         key = digest(key, options.pytest_args, options.seed)
         self._store.use(key)
-        from_collection = self.findings
-        records = self._update(self._store.get(key, "profile")) if options.use_cache else None
+        from_collection, saved = self.findings, SavedBaseline(self._store, key, self._dependencies)
+        recalled = (
+            saved.recall({test: self._own(test) for test in self._places}) if options.use_cache else None
+        )
+        records = recalled and self._update(recalled)
         if not records:
             self.findings = from_collection
             records = self._measure(quiet_others)
         self._check_red(records)
-        lazy = self._lazy_dependencies(records)
-        self._save(key, records, lazy)
+        lazy = saved.lazy_dependencies(records)
+        if not recalled or recalled.has_lost_tests or records is not recalled.records:
+            saved.save(records, vars(self.findings), lazy)
         self.generation = digest(key, sorted(lazy)) if lazy else key
         self._store.use(self.generation)
         return self._profile(records)
@@ -194,15 +201,14 @@ class Survey:
 
     def _test_record(self, trial: Trial, test: str) -> Record:
         seen: dict[str, Any] = trial.records.get(test, {})
-        lines = seen.get("lines", {})
-        merge(lines, trial.extra_lines[test])
+        lines = trial.lines(test)
         at_exit = trial.lines_at_exit if test == trial.current else {}
         merge(lines, at_exit)
         record = self._record(test, lines, trial.notes[test])
         for path, mask in seen.get("lines_of_loads", {}).items():
             if outline := self._outlines.get(path):
                 record.reach_of_loads |= outline.reach_of_mask(mask)
-        if any(path.rpartition("/")[2] != "conftest.py" for path in at_exit):
+        if not all(map(is_conftest, at_exit)):
             record.notes.add(("closes", True))
         for name in ("leaks", "shares", "cpu_seconds", "shared_seconds", "waited", "skipped"):
             if name in seen:
@@ -257,79 +263,24 @@ class Survey:
     def _flips(self, record: Record) -> None:
         record.failure = self.findings.flaky[record.id] = "it both passes and fails with no mutant"
 
-    def _update(self, saved: dict[str, Any] | None) -> list[Record] | None:
-        """Runs only the tests whose records no longer hold. None if the whole suite has to run."""
-        if saved is None or not self._dependencies.hold(saved["lazy"]):
+    def _update(self, recalled: Recalled) -> list[Record] | None:
+        """None if the whole suite has to run."""
+        self.findings, profile = Findings(**recalled.findings), self._profile(recalled.records)
+        for test in profile.ids(recalled.changed):
+            self.findings.flaky.pop(test, None)
+        red = profile.where(lambda record: record.failure)
+        if self._runs_code_at_exit and (recalled.changed or red or recalled.has_lost_tests):
             return None
-        shared = saved["dependencies"]
-        holding = [self._dependencies.hold([dependency]) for dependency in shared]
-        known = {fields["id"]: (Record(**fields), rests_on) for fields, rests_on in saved["records"]}
-        former_order = [test for test in known if test in self._places]
-        if former_order != [test for test in self._places if test in known]:
-            return None
-        self.findings = Findings(**saved["findings"])
-        records, stale = [], 0
-        for position, test in enumerate(self._places):
-            record, rests_on = known.get(test, (Record(test), None))
-            holds = rests_on is not None and all(holding[index] for index in rests_on)
-            is_unchanged = holds and record.own == self._own(test)
-            if not is_unchanged:
-                self.findings.flaky.pop(test, None)
-            if record.failure or not is_unchanged:
-                stale |= 1 << position
-            records.append(record)
-        gone = [known[test][0] for test in known.keys() - self._places.keys()]
-        if any(record.leaks or record.failure or _leaves_state(record) for record in gone):
-            return None
-        if self._runs_code_at_exit and (stale or gone):
-            return None
-        return self._rerun(records, stale) if stale else records
 
-    def _rerun(self, records: list[Record], stale: int) -> list[Record] | None:
-        # What a changed test reads is not known yet, so every earlier test that leaves state runs too.
-        last = stale.bit_length()
-        stale |= sum(1 << index for index, record in enumerate(records[:last]) if _leaves_state(record))
-        done = 0
-        while stale & ~done:
-            tests = self._profile(records).ids(stale)
+        def measure(tests: list[str]) -> dict[str, Record] | None:
             fresh = self._records(self._try(self.findings.mode, tests, trace=True))
-            was_red = {record.id for record in records if record.failure}
-            if fresh.keys() != set(tests) or _failing(fresh) - was_red:
-                return None
-            if any(_locale_set_by(each) != _locale_set_by(fresh.get(each.id, each)) for each in records):
-                return None
-            done = stale
-            stale |= self._profile(records).with_followers(stale)
-            records = [fresh.get(record.id, record) for record in records]
-            profile = self._profile(records)
-            stale = profile.with_feeders(profile.with_followers(stale))
-        for record in records:
+            return fresh if fresh.keys() == set(tests) and not profile.named(_failing(fresh)) & ~red else None
+
+        records = renewed(recalled.records, recalled.changed | red, self._profile, measure)
+        for record in records or ():
             if record.id in self.findings.flaky:
                 self._flips(record)
         return records
-
-    def _lazy_dependencies(self, records: list[Record]) -> set[Dependency]:
-        """A module that one test imports is there for all the later ones."""
-        found = set()
-        for record in records:
-            if record.noted("load") or record.noted("load-foreign"):
-                own = self._dependencies.test_files
-                found |= {each for each in self._dependencies.of_record(record) if each[1] not in own}
-        return {each for each in found if each[0] != "tree" and each[:2] != ("env", "*")}
-
-    def _save(self, key: str, records: list[Record], lazy: set[Dependency]) -> None:
-        numbers: dict[Dependency, int] = {}
-        saved = []
-        for record in records:
-            rests_on = self._dependencies.of_record(record) | {self._dependencies.on("frame", record.file)}
-            saved.append((vars(record), [numbers.setdefault(each, len(numbers)) for each in rests_on]))
-        profile = {
-            "records": saved,
-            "dependencies": list(numbers),
-            "lazy": lazy,
-            "findings": vars(self.findings),
-        }
-        self._store.put(key, {"profile": profile})
 
     def _check_red(self, records: list[Record]) -> None:
         red = [record for record in records if record.failure and not record.is_seedless]
@@ -358,20 +309,14 @@ def _timed_out(trials: list[Trial], test: str) -> bool:
     return any(test in trial.failures and trial.failures[test].outcome is Outcome.TIMEOUT for trial in trials)
 
 
-def _leaves_state(record: Record) -> bool:
-    has_leaks = any(not label.startswith("=") for label in record.leaks)
-    leaves_files = any(not path.startswith("~") for path in record.noted("write"))
-    return has_leaks or leaves_files or bool(_locale_set_by(record) or record.noted("load"))
-
-
-def _locale_set_by(record: Record) -> str:
-    return next((after for before, after in record.noted("locales") if before != after), "")
-
-
 def _report_failed_start(trial: Trial) -> NoReturn:
     said = (trial.fault or trial.output).strip()
-    is_conftest = "while loading conftest" in said
-    if trial.exit_status == PYTEST_USAGE_ERROR and not is_conftest and not trial.failures.keys() - {STARTUP}:
+    is_in_conftest = "while loading conftest" in said
+    if (
+        trial.exit_status == PYTEST_USAGE_ERROR
+        and not is_in_conftest
+        and not trial.failures.keys() - {STARTUP}
+    ):
         raise UsageError(f"pytest refused its arguments or configuration:\n{said}\nFix that, and run again.")
     failures = "\n".join(
         f"  {failure.test}: {failure.message} {failure.location}"

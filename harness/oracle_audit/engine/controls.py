@@ -31,15 +31,18 @@ class Controls:
             kills = self._suite.kills[test]
         has_doubled = kills.bit_count() == 1 and (is_unsteady or kills > 2)
         bit = self._profile.named([test])
-        if is_unsteady and kills <= (PROBATION if bit & self._profile.chancy else 1):
+        if is_unsteady and kills <= (PROBATION if bit & self._suite.hazards.chancy else 1):
             times = FIRST_CONTROLS_OF_UNSTEADY
         else:
-            times = int(has_doubled or bool(bit & (self._profile.unshareable | self._profile.chancy)))
+            times = int(
+                has_doubled or bool(bit & (self._suite.hazards.unshareable | self._suite.hazards.chancy))
+            )
         return self.run(run, times).failure is None
 
     def is_on_probation(self, test: str) -> bool:
         return (
-            bool(self._profile.named([test]) & self._profile.chancy) and self._suite.kills[test] < PROBATION
+            bool(self._profile.named([test]) & self._suite.hazards.chancy)
+            and self._suite.kills[test] < PROBATION
         )
 
     def look_for_flip(self, run: Run) -> None:
@@ -49,8 +52,7 @@ class Controls:
         """At least once ever, and `times` more now. Raises `Again` if a test flips."""
         suite = self._suite
         run = replace(run, tests=self._without_seedless(run.tests))
-        # Where an import route pauses makes no difference while nothing is mutated.
-        key = replace(run, route=Route(run.route.kind))
+        key = _key(run)
         known = suite.controls.get(key)
         if known is not None and known.failure is not None:
             return known
@@ -63,6 +65,16 @@ class Controls:
         assert known is not None
         suite.controls[key] = known
         return known
+
+    def try_few_feeders(self, run: Run) -> None:
+        """They will do for its last test if that passes, by the very lines that it runs in the suite."""
+        suite, test = self._suite, run.tests[-1]
+        trial = suite.run(self._worker, replace(run, is_traced=True), NO_CHANGE, PATIENT)
+        if trial.failure is None:
+            suite.controls.setdefault(_key(run), PASSED)
+        suite.feeders.few_will_do[test] = trial.failure is None and self._profile.ran_as_usual(
+            test, trial.lines(test)
+        )
 
     def set_aside(self, test: str, why: str) -> NoReturn:
         self._suite.flaky[test] = why
@@ -80,9 +92,14 @@ class Controls:
         test = profile.named([failure.test])
         holds_a_resource = profile.with_note("uses", "program") | profile.with_kind("port")
         if len(passes) == RETRIES and test & holds_a_resource:
-            profile.unshareable |= test
+            self._suite.hazards.unshareable |= test
             return passes[0]
         # If it has only failed since, an earlier fork may have spoilt the server.
         if test and (passes or (has_passed and run.route == FRESH)):
             self.set_aside(failure.test, f"it both passes and fails with no mutant: {failure.message}")
         return None
+
+
+def _key(run: Run) -> Run:
+    """Where an import route pauses makes no difference while nothing is mutated."""
+    return replace(run, route=Route(run.route.kind))

@@ -14,6 +14,7 @@ from oracle_audit.engine.baseline import Survey
 from oracle_audit.engine.cache import KillerHistory, VerdictCache
 from oracle_audit.engine.dependencies import CONFIGURATION, Dependencies
 from oracle_audit.engine.docket import Docket
+from oracle_audit.engine.hazards import Hazards
 from oracle_audit.engine.job import Job, Options, Task, TaskResult
 from oracle_audit.engine.outline import Outlines, bits
 from oracle_audit.engine.plan import Plan, Planner
@@ -83,14 +84,14 @@ class Engine:
                     list(self.perform([DROP_DATABASES]))
 
     def _has_made_databases(self) -> bool:
-        return self._profile.uses_services and (self._folder / "shared/django").exists()
+        return self._docket.suite.hazards.uses_services and (self._folder / "shared/django").exists()
 
     def _measure(self, worker: Worker) -> None:
         started = time.monotonic()
         survey = Survey(worker, self._options, self._outlines, self._dependencies, self._store)
         with self._turns.with_common_resources():
             profile = survey.run(self._pool.quiet_others)
-        suite = Suite(profile, survey.findings, self._turns)
+        suite = Suite(profile, Hazards(profile, self._outlines), survey.findings, self._turns)
         if survey.findings.why:
             start = "a new interpreter" if survey.findings.mode == Mode.FRESH else "pytest anew"
             suite.notes.append(f"Each mutant starts {start}, which is slower, because {survey.findings.why}.")
@@ -111,12 +112,12 @@ class Engine:
         self._measured.set_result((docket, Planner(profile, self._outlines, survey.findings.judges_at_exit)))
 
     def _size_pool(self, suite: Suite) -> None:
-        pool, profile = self._pool, suite.profile
+        pool, hazards = self._pool, suite.hazards
         fitting = max(1, machine.free_memory() // max(MIN_WORKER_MEMORY, 2 * suite.findings.peak_memory))
         if self._options.jobs is None:
             pool.jobs = min(pool.jobs, fitting)
         # More workers than asked for could overload a service, or upset tests that measure time.
-        may_add = self._options.jobs != 1 and not profile.uses_services and not profile.unshareable
+        may_add = self._options.jobs != 1 and not hazards.uses_services and not hazards.unshareable
         pool.most = (
             max(pool.jobs, min(pool.jobs * WORKERS_PER_JOB_WHILE_WAITING, fitting)) if may_add else pool.jobs
         )

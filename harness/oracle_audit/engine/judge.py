@@ -35,7 +35,6 @@ from oracle_audit.worker.state import EVERYTHING
 
 MAX_STALLS = 3
 """Tests that may seem to hang before we stop looking for one that fails outright."""
-MAX_FEEDERS_OF_KILLER = 30
 REPEATS_ON_PROBATION = 3
 
 
@@ -188,7 +187,7 @@ class Judge:
     def _route_for(self, tests: Tests) -> Route:
         """The route on which a pass of these counts."""
         route = self._case.route
-        if tests & self._profile.gauging_memory:
+        if tests & self._suite.hazards.gauging_memory:
             return FRESH
         # The last test stands for the code that runs after it, which takes a session of its own.
         return FROM_START if route != FRESH and tests & self._profile.with_kind("closes") else route
@@ -220,16 +219,16 @@ class Judge:
         if not is_in_order:
             ranked = ordering.ranked(self._plan, wanted, self._hints)
             if ordering.in_place >> ranked[0] & 1 and len(ranked) > 1:
-                yield self._run([*self._alone(1 << ranked[0]), *ordering.worth_a_guess(ranked)])
+                yield self._run(
+                    [*self._alone(profile.records[ranked[0]].id), *ordering.worth_a_guess(ranked)]
+                )
             in_place &= ordering.in_place
             first = [profile.records[index].id for index in ranked if not in_place >> index & 1]
         run = self._run(first + profile.ids(in_place), with_new_tests=self._plan.at_import, is_last_word=True)
         yield replace(run, watched=wanted)
 
-    def _alone(self, test: Tests) -> list[str]:
-        """The test, after the nearest of the earlier ones whose state it can see."""
-        with_feeders = self._profile.ids(self._profile.with_feeders(test) & self._suite.trusted)
-        return with_feeders[-MAX_FEEDERS_OF_KILLER - 1 :]
+    def _alone(self, test: str) -> list[str]:
+        return self._suite.feeders.before(test, self._suite.trusted)
 
     def _probe(self, tests: Tests) -> TestResult | None:
         """Collecting a few tests is much quicker than collecting them all."""
@@ -242,7 +241,7 @@ class Judge:
     def _guesses_at_import(self, tests: Tests) -> Iterator[Run]:
         profile, ordering = self._profile, self._suite.ordering
         ranked = ordering.ranked(self._plan, tests, self._hints)
-        first = [*self._alone(1 << ranked[0]), *ordering.worth_collecting(ranked, self._hints)]
+        first = [*self._alone(profile.records[ranked[0]].id), *ordering.worth_collecting(ranked, self._hints)]
         yield self._run(first, only_their_files=True)
         untried = self._plan.likely & tests & ~profile.named(first)
         if second := ordering.worth_a_second_try(untried):
@@ -251,7 +250,7 @@ class Judge:
 
     def _settle(self, failure: TestResult, run: Run, trial: Trial, is_in_order: bool) -> TestResult | None:
         """The failure, if it is the mutant's doing; None if only the whole suite can tell."""
-        if self._profile.named([failure.test]) & self._profile.gauging_memory and run.route != FRESH:
+        if self._profile.named([failure.test]) & self._suite.hazards.gauging_memory and run.route != FRESH:
             return None
         if failure.test in self._profile.position:
             run, trial = self._isolate(failure.test, run, trial, is_in_order)
@@ -268,14 +267,17 @@ class Judge:
 
     def _isolate(self, test: str, run: Run, trial: Trial, is_in_order: bool) -> tuple[Run, Trial]:
         """A run in which nothing comes before the test that would not under plain pytest, and its trial."""
-        alone = self._alone(self._profile.named([test]))
         so_far = trial.ran[: trial.ran.index(test) + 1]
+        is_narrowed = self._case.route.kind == "import"
+        if self._suite.feeders.is_in_doubt(test, self._suite.trusted) and not run.keep_going:
+            self._controls.try_few_feeders(self._run(self._alone(test), only_their_files=is_narrowed))
+        alone = self._alone(test)
         self._case.failed[test] += 1
         if so_far == alone:
             return Run(run.route, tuple(alone), run.only_their_files), trial
         if is_in_order and run.keep_going:
             return replace(run, tests=tuple(so_far)), trial
-        run = self._run(alone, only_their_files=self._case.route.kind == "import")
+        run = self._run(alone, only_their_files=is_narrowed)
         trial = self._attempt(run, PATIENT)
         self._case.failed.update(trial.failures.keys())
         return run, trial
@@ -283,7 +285,7 @@ class Judge:
     def _is_steady(self, failure: TestResult, run: Run, trial: Trial) -> bool:
         """Whether the run passes with no mutant, and fails again with it where chance could play a part."""
         case, profile, test = self._case, self._profile, failure.test
-        is_unsteady = trial.refused or bool(profile.named([test]) & profile.unsteady)
+        is_unsteady = trial.refused or bool(profile.named([test]) & self._suite.hazards.unsteady)
         shares_a_resource = profile.with_note("uses", "program") | profile.with_kind("connect")
         may_clash = trial.refused or bool(profile.named([test]) & shares_a_resource)
         has_repeated = not may_clash and case.failed[test] + (test in case.stalled) > 1

@@ -45,8 +45,8 @@ class Hints:
 
 
 class Ordering:
-    def __init__(self, profile: Profile) -> None:
-        self._profile = profile
+    def __init__(self, profile: Profile, chancy: Tests) -> None:
+        self._profile, self._chancy = profile, chancy
         self._cost = [(_slowness(record), _breadth(record)) for record in profile.records]
         self._families = [family_of(record.id) for record in profile.records]
         self._members: defaultdict[str, Tests] = defaultdict(int)
@@ -116,7 +116,7 @@ class Ordering:
             slowness, breadth = self._cost[index]
             related = sum(word in family.lower() for word in words)
             # One case of each test before a second case of any.
-            is_chancy = self._profile.chancy >> index & 1
+            is_chancy = self._chancy >> index & 1
             keys[index] = (not likely >> index & 1, slowness, is_chancy, seen[family], -related, breadth)
             seen[family] += 1
         return sorted(keys, key=keys.__getitem__)

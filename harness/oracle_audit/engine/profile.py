@@ -15,20 +15,12 @@ from typing import Any
 from oracle_audit.engine.outline import Outline, Outlines, Reach, bits, overlap
 from oracle_audit.engine.verdict import Fact
 from oracle_audit.worker.messages import Note
+from oracle_audit.worker.reach import Lines
 from oracle_audit.worker.state import EVERYTHING, Leaks
 
 Tests = int
 Flow = tuple[Tests, Tests]
 """The writers and the readers of a piece of state."""
-
-# These open their sockets from C, where no audit event is raised.
-DATABASE_DRIVERS = frozenset({"psycopg", "psycopg2", "MySQLdb", "pyodbc", "oracledb", "mariadb"})
-WORKER_NUMBER = "AUDIT_WORKER"
-CHANCE_OR_CLOCK = re.compile(
-    r"\b(?:u?random|secrets|uuid4|perf_counter|monotonic|time_ns|getpid)\b|\b(?:time|now|sleep)\("
-)
-MEMORY_GAUGE = re.compile(r"\b(?:ru_maxrss|memory_info|memory_full_info|VmRSS|VmHWM)\b")
-PART_OF_TESTS = re.compile(r"(?:^|/)(?:tests?|testing)/|(?:^|/)conftest\.py$")
 
 
 class Mode(StrEnum):
@@ -114,8 +106,8 @@ class Profile:
         for index, record in enumerate(records):
             self._index(record, 1 << index)
         self.files = {*self._by_file, *collection.reach, *collection.noted("load")}
-        self.deciding = self._where(lambda record: not (record.failure or record.is_seedless))
-        self.leaking = self._where(lambda record: record.leaks)
+        self.deciding = self.where(lambda record: not (record.failure or record.is_seedless))
+        self.leaking = self.where(lambda record: record.leaks)
         self.restless: frozenset[str] = frozenset()
         """State that was seen to differ between two runs with no mutant, as a timestamp does."""
         self.readers = cache(self._readers)
@@ -137,7 +129,7 @@ class Profile:
         for label in record.shares:
             self._sharers[label] |= bit
 
-    def _where(self, holds: Callable[[Record], object]) -> Tests:
+    def where(self, holds: Callable[[Record], object]) -> Tests:
         return union(1 << index for index, record in enumerate(self.records) if holds(record))
 
     def named(self, ids: Iterable[str]) -> Tests:
@@ -156,6 +148,11 @@ class Profile:
             for mask, tests in self._by_unit.get(key, {}).items()
             if mask & wanted
         )
+
+    def ran_as_usual(self, test: str, lines: Lines) -> bool:
+        outlines = filter(None, map(self._outlines.get, lines))
+        reach = {outline.path: outline.reach_of_mask(lines[outline.path]) for outline in outlines}
+        return reach == self.records[self.position[test]].reach
 
     def loading(self, reach: Reach) -> Tests:
         """The tests that run it while they load a module."""
@@ -223,19 +220,12 @@ class Profile:
         tests = union(written for text, written in self._untraced if name in text and word.search(text))
         for outline in filter(None, map(self._outlines.get, self._by_file)):
             if name in outline.text:  # Many times quicker than the pattern.
-                tests |= self._running(word, outline)
+                tests |= self.running(word, outline)
         return tests
 
-    def _running(self, pattern: re.Pattern[str], outline: Outline) -> Tests:
+    def running(self, pattern: re.Pattern[str], outline: Outline) -> Tests:
         lines = {outline.line_at(match.start()) for match in pattern.finditer(outline.text)}
         return union(self.reaching(outline.reach(outline.statement_lines(line, line))) for line in lines)
-
-    def _using(self, pattern: re.Pattern[str]) -> Tests:
-        """The tests whose own code, helpers or fixtures run a statement that it matches."""
-        files = {record.file for record in self.records} | set(filter(PART_OF_TESTS.search, self._by_file))
-        return union(
-            self._running(pattern, outline) for outline in filter(None, map(self._outlines.get, files))
-        )
 
     @cached_property
     def _untraced(self) -> list[tuple[str, Tests]]:
@@ -281,66 +271,6 @@ class Profile:
         return self._writers.get(label, 0)
 
     @cached_property
-    def meddling_files(self) -> set[str]:
-        """Test and conftest files that change something outside themselves as they are collected."""
-        files = {record.file for record in self.records}
-        files.update(path for path in self.collection.reach if path.rpartition("/")[2] == "conftest.py")
-        return {
-            outline.path
-            for outline in filter(None, map(self._outlines.get, files & self.collection.reach.keys()))
-            if overlap(outline.reach(outline.effects), self.collection.reach[outline.path])
-        }
-
-    @cached_property
     def entangled(self) -> Tests:
         """Tests that have to keep their place in the order."""
         return union(writers | readers for writers, readers in self.flows) | union(self._sharers.values())
-
-    @cached_property
-    def _uses_database_driver(self) -> bool:
-        return not DATABASE_DRIVERS.isdisjoint(self.libraries)
-
-    @property
-    def uses_services(self) -> bool:
-        return self._uses_database_driver or bool(self._separated)
-
-    @cached_property
-    def _separated(self) -> Tests:
-        """Tests for which the project sets each worker apart. Copying the environment does not."""
-        texts = (outline.text for outline in map(self._outlines.get, self.files) if outline)
-        if not any(WORKER_NUMBER in text for text in texts):
-            return 0
-        read = ("env", WORKER_NUMBER)
-        return self.all if read in self.collection.notes else self.with_note(*read)
-
-    @cached_property
-    def unsteady(self) -> Tests:
-        """Tests whose failure has to repeat before it counts."""
-        if self._uses_database_driver:
-            return self.all
-        return self.with_kind("uses") | self.chancy
-
-    @cached_property
-    def chancy(self) -> Tests:
-        """Tests that may fail by luck, or because a fork is slow at first."""
-        return self._using(CHANCE_OR_CLOCK) | self.gauging_memory
-
-    @cached_property
-    def gauging_memory(self) -> Tests:
-        """What they measure depends on all that their process has done, and a fork has another past."""
-        return self._using(MEMORY_GAUGE)
-
-    @cached_property
-    def unshareable(self) -> Tests:
-        """Tests that use a port, a file or a service that all workers have in common."""
-        if uses_common_resource(self.collection) or (
-            self._uses_database_driver and "django" not in self.libraries
-        ):
-            return self.all & ~self._separated
-        return self._where(uses_common_resource) & ~self._separated
-
-
-def uses_common_resource(record: Record) -> bool:
-    ports = record.noted("port")
-    writes_outside = any(path.startswith("/") for path in record.noted("write"))
-    return writes_outside or any(ports) or bool(record.noted("connect") and not ports)

@@ -10,6 +10,8 @@ from pathlib import Path
 from threading import Lock
 
 from oracle_audit.engine.baseline import Findings
+from oracle_audit.engine.feeders import Feeders
+from oracle_audit.engine.hazards import Hazards
 from oracle_audit.engine.ordering import Ordering
 from oracle_audit.engine.profile import Mode, Profile, Record, Tests, names_in
 from oracle_audit.engine.trial import STARTUP, Trial
@@ -77,6 +79,7 @@ class Run:
     is_last_word: bool = False
     """Its passes are kept, so it reports its calls in stretches, and the state that tests leave."""
     watched: Tests = 0
+    is_traced: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,9 +94,9 @@ NO_CHANGE = Change({})
 
 
 class Suite:
-    def __init__(self, profile: Profile, findings: Findings, turns: Turns) -> None:
-        self.profile, self.findings, self._turns = profile, findings, turns
-        self.ordering = Ordering(profile)
+    def __init__(self, profile: Profile, hazards: Hazards, findings: Findings, turns: Turns) -> None:
+        self.profile, self.hazards, self.findings, self._turns = profile, hazards, findings, turns
+        self.ordering, self.feeders = Ordering(profile, hazards.chancy), Feeders(profile)
         self.flaky: dict[str, str] = dict(findings.flaky)
         self.notes: list[str] = []
         self.kills: Counter[str] = Counter()
@@ -134,6 +137,7 @@ class Suite:
             tests=list(run.tests),
             with_new_tests=run.with_new_tests,
             keep_going=run.keep_going,
+            trace=run.is_traced,
             swaps=list(change.swaps) if run.route == WARM else [],
         )
         if run.is_last_word:
@@ -141,7 +145,7 @@ class Suite:
         if run.only_their_files:
             records = self.profile.records
             own = {records[self.profile.position[test]].file for test in run.tests}
-            order["files"] = sorted(own | self.profile.meddling_files)
+            order["files"] = sorted(own | self.hazards.meddling_files)
             order["names"] = {name for test in run.tests for name in names_in(test)}
         return self.execute(worker, run.route, order, change, self.limits(patience), alone)
 
@@ -165,7 +169,7 @@ class Suite:
         self, worker: Worker, route: Route, order: Order, change: Change, limits: Limits, alone: bool = False
     ) -> Trial:
         order["fresh"], order["mutated"] = route == FRESH, list(change.files)
-        unshareable = self.profile.unshareable
+        unshareable = self.hazards.unshareable
         if unshareable and "tests" in order and unshareable != self.profile.all:
             unshareable &= self.profile.named(order["tests"])
         worker.always_restores = self.findings.writes_unseen

@@ -73,6 +73,13 @@ class Trial:
     def started_processes(self) -> bool:
         return any(("uses", kind) in notes for notes in self.notes.values() for kind in PROCESS_KINDS)
 
+    def lines(self, test: str) -> Lines:
+        """All that a traced test ran, and all that ran for it."""
+        lines: Lines = {}
+        for more in (self.records.get(test, {}).get("lines", {}), self.extra_lines[test]):
+            merge(lines, more)
+        return lines
+
     def result(self, test: str) -> TestResult:
         result = self.failures.get(test) or TestResult(test, Outcome.SURVIVED)
         return replace(result, facts=self.facts.get(test, ()))

@@ -16,6 +16,7 @@ from typing import Any
 
 from oracle_audit.worker.instruments import Instruments
 from oracle_audit.worker.messages import Order, Site
+from oracle_audit.worker.values import file_of
 
 IMPORTS = re.compile(r"^[ \t]*(?:from|import) (?!django\b)(?:[^(\n]*\([^)]*|.*)", re.MULTILINE)
 CAN_BE_COPIED = ("postgresql", "sqlite")
@@ -136,7 +137,7 @@ class _Template:
         from django.apps import apps
         from django.conf import settings
 
-        modules = {name: getattr(module, "__file__", None) for name, module in list(sys.modules.items())}
+        modules = {name: file_of(module) for name, module in list(sys.modules.items())}
         own = {name: path for name, file in modules.items() if file and (path := self._relative(file))}
         roots = {settings.SETTINGS_MODULE, *(model.__module__ for model in apps.get_models())}
         found, pending = set(), ran | {own[name] for name in roots & own.keys()}

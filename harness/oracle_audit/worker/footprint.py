@@ -185,7 +185,8 @@ class Footprint:
                 self._guard.check_unsealed(f"writing to {location}")
         elif not location.startswith(self._own_files):
             self._guard.check_write(location)
-            self.note("write", self._name(location) or location, urgent=True)
+            if os.access(path.dirname(location), os.F_OK):  # Tests try missing folders, to see the error.
+                self.note("write", self._name(location) or location, urgent=True)
 
     def _open_database(self, name: object) -> None:
         text = os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else ""

@@ -28,6 +28,7 @@ from oracle_audit.worker.values import (
     attempt,
     attributes,
     digest,
+    file_of,
     is_foreign,
     is_mere_memo,
     parts,
@@ -139,7 +140,7 @@ class StateWatch:
         self._module_count = len(sys.modules)
         added = []
         for name, module in list(sys.modules.items()):
-            if name not in self._modules and isinstance(module, types.ModuleType):
+            if name not in self._modules and issubclass(type(module), types.ModuleType):
                 self._modules.add(name)
                 if (file := self._file_of(module)) is not None:
                     added.append(file)
@@ -147,8 +148,7 @@ class StateWatch:
         return added
 
     def _file_of(self, module: object) -> str | None:
-        file = attributes(module).get("__file__")
-        return self._relative(file) if isinstance(file, str) else None
+        return self._relative(file) if (file := file_of(module)) else None
 
     def _is_project_class(self, kind: type) -> bool:
         module = attributes(kind).get("__module__")

@@ -83,6 +83,12 @@ def attributes(value: object) -> dict[str, Any]:
     return found if type(found) is dict else {}
 
 
+def file_of(module: object) -> str:
+    """`sys.modules` may hold anything, such as a lazy module or a dead proxy."""
+    file = attributes(module).get("__file__")
+    return file if type(file) is str else ""
+
+
 def plain_modules() -> list[types.ModuleType]:
     """The loaded modules whose names can be read freely. A look at one of a lazy type would load it."""
     return [module for module in list(sys.modules.values()) if type(module) is types.ModuleType]

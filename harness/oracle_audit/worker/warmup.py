@@ -10,6 +10,7 @@ from typing import Any
 
 from oracle_audit.worker.redirect import TooEarly
 from oracle_audit.worker.unpatched import is_installed
+from oracle_audit.worker.values import file_of
 
 # Importing other libraries early could change what they do: they may read settings that a test makes first.
 INERT_LIBRARIES = frozenset({"_pytest", "pluggy", "hypothesis", "pygments", "sortedcontainers", "encodings"})
@@ -28,7 +29,7 @@ def imported_since(before: set[str], with_packages: bool = False) -> list[str]:
         if name not in before
         and (package := name.partition(".")[0]) not in NOT_INERT
         and (package in inert or (with_packages and package == name))
-        and is_installed(getattr(module, "__file__", None) or "")
+        and is_installed(file_of(module))
     ]
 
 
