@@ -144,7 +144,7 @@ def test_only_what_runs_while_a_test_loads_a_module_reaches_the_later_tests(proj
         late.afterwards(1)
 
     def test_later():
-        assert vars(sys.modules["late"])["VAL" + "UE"] == 2
+        assert vars(sys.modules["la" + "te"])["VAL" + "UE"] == 2
     """
     run = agree(project({"late.py": late, "test_late.py": tests}))
     assert {mutant["killed_by"] for mutant in within(run, "at_load")} == {"test_late.py::test_later"}
