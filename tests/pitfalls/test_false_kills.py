@@ -267,7 +267,7 @@ def test_a_killer_that_needs_one_of_its_many_feeders(project):
     def test_last():
         assert calc.add(2, 3) == 5
         product = calc.loose(2, 3)
-        if 20 not in calc.SEEN:
+        if 5 not in calc.SEEN:
             assert product == 6
     """
     run = agree(project({"calc.py": CALC + "\n    SEEN = []\n", "test_calc.py": tests}))

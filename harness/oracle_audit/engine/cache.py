@@ -9,7 +9,7 @@ from oracle_audit.engine.grounds import Grounds
 from oracle_audit.engine.identities import Identities, Names
 from oracle_audit.engine.outline import digest
 from oracle_audit.engine.plan import Plan
-from oracle_audit.engine.profile import Profile, Tests, union
+from oracle_audit.engine.profile import Profile, Tests, after_first, union
 from oracle_audit.engine.store import LASTING, Store
 from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 
@@ -53,10 +53,7 @@ class VerdictCache:
         elif verdict.outcome.detected:
             is_valid = are_all and not tests & ~self._profile.deciding
         else:
-            is_valid = True
-            # A test that is due may be fed by any test of its feeder's stretch.
-            due = self._profile.with_feeders(plan.tests & ~tests)
-            stretches = tuple(each for each in stretches if not each & due)
+            is_valid, stretches = True, self._untouched(stretches, plan.tests & ~tests)
         is_valid = is_valid and readers == self._readers(state)
         return Remembered(verdict, Grounds(common, stretches, state)) if is_valid else None
 
@@ -82,6 +79,16 @@ class VerdictCache:
 
     def forget(self, plan: Plan) -> None:
         self._store.put(self._generation, {plan.key: None})
+
+    def _untouched(self, stretches: tuple[Tests, ...], due: Tests) -> tuple[Tests, ...]:
+        """Those that need not run again with the tests that are due."""
+        profile = self._profile
+        # Under the mutant, a test may read state, or write some, by lines that its baseline never ran.
+        due, before = profile.with_feeders(due) | union(stretches) & after_first(due & profile.leaking), 0
+        while due != before:
+            before = due
+            due = profile.with_earlier_sharers(due | union(each for each in stretches if each & due))
+        return tuple(each for each in stretches if not each & due)
 
     def _names(self, plan: Plan, verdict: Verdict) -> Names:
         is_in_stretches = not (verdict.outcome.detected or plan.job.wants_results)

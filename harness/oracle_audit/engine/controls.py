@@ -66,15 +66,13 @@ class Controls:
         suite.controls[key] = known
         return known
 
-    def try_few_feeders(self, run: Run) -> None:
-        """They will do for its last test if that passes, by the very lines that it runs in the suite."""
+    def trace(self, run: Run) -> None:
+        """Shows which way its last test goes after these feeders."""
         suite, test = self._suite, run.tests[-1]
         trial = suite.run(self._worker, replace(run, is_traced=True), NO_CHANGE, PATIENT)
         if trial.failure is None:
             suite.controls.setdefault(_key(run), PASSED)
-        suite.feeders.few_will_do[test] = trial.failure is None and self._profile.ran_as_usual(
-            test, trial.lines(test)
-        )
+        suite.feeders.traces[test] = {} if trial.failures else self._profile.reach_of(trial.lines(test))
 
     def set_aside(self, test: str, why: str) -> NoReturn:
         self._suite.flaky[test] = why

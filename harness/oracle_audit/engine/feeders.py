@@ -1,35 +1,45 @@
 """Chooses the tests that run before a killer, so that it finds the state that it would in the suite."""
 
+from oracle_audit.engine.outline import Reach
+from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.profile import Profile, Tests, union
 
 MOST = 30
-LATEST_WRITERS = 2
 
 
 class Feeders:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
-        self.few_will_do: dict[str, bool] = {}
-        """Whether a test, after its main feeders alone, ran the lines that it does in the suite."""
+        self.traces: dict[str, dict[str, Reach]] = {}
+        """What a test with too many feeders ran after only some of them. Nothing, if it failed."""
 
-    def before(self, test: str, trusted: Tests) -> list[str]:
-        """Ends with the test. It has all its feeders, unless there are too many."""
-        profile = self._profile
-        bit = profile.named([test])
-        feeders = profile.with_feeders(bit) & trusted & ~bit
-        if feeders.bit_count() > MOST:
-            nearest = 0 if self.few_will_do.get(test, True) else _last(feeders, MOST)
-            feeders = _last(self._main(bit) & trusted, MOST) | nearest
-        return [*profile.ids(feeders), test]
+    def before(self, test: str, trusted: Tests, plan: Plan) -> list[str]:
+        """Ends with the test."""
+        feeders = self._all(test, trusted)
+        if feeders.bit_count() > MOST and not self._needs_all(test, plan):
+            bit, flows = self._profile.named([test]), self._profile.flows
+            earlier = (writers & feeders for writers, readers in flows if readers & bit)
+            feeders = _last(feeders, MOST) | union(each & -each | _last(each, 1) for each in earlier)
+        return [*self._profile.ids(feeders), test]
 
-    def is_in_doubt(self, test: str, trusted: Tests) -> bool:
-        feeders = self._profile.with_feeders(self._profile.named([test])) & trusted
-        return feeders.bit_count() > MOST + 1 and test not in self.few_will_do
+    def is_untraced(self, test: str, trusted: Tests) -> bool:
+        return test not in self.traces and self._all(test, trusted).bit_count() > MOST
 
-    def _main(self, test: Tests) -> Tests:
-        """For each piece of state that it can see, the test that first changed it, and the latest."""
-        earlier = (writers & (test - 1) for writers, readers in self._profile.flows if readers & test)
-        return union(writers & -writers | _last(writers, LATEST_WRITERS) for writers in earlier)
+    def _all(self, test: str, trusted: Tests) -> Tests:
+        bit = self._profile.named([test])
+        return self._profile.with_feeders(bit) & trusted & ~bit
+
+    def _needs_all(self, test: str, plan: Plan) -> bool:
+        """Whether fewer sent it another way, through its own file or the mutated one."""
+        record, trace = self._profile.records[self._profile.position[test]], self.traces.get(test)
+        if not trace:
+            return trace is not None
+        # Alone, it may be the one to load a module or to fill a cache, and so run more of the source.
+        source = ((record.reach.get(path, {}), trace.get(path, {})) for path in plan.paths)
+        has_missed_lines = any(
+            mask & ~ran.get(key, 0) for usual, ran in source for key, mask in usual.items()
+        )
+        return has_missed_lines or trace.get(record.file) != record.reach.get(record.file)
 
 
 def _last(tests: Tests, count: int) -> Tests:

@@ -15,6 +15,7 @@ from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.profile import Profile, Tests, union
 from oracle_audit.engine.trial import Trial
 from oracle_audit.engine.verdict import Verdict
+from oracle_audit.worker.state import EVERYTHING
 
 OWN_FOLDER = re.compile(r"file:~/[^/]+/pytest-of-")
 """What pytest makes for one test, or for a fixture's users, no other test reads."""
@@ -43,6 +44,8 @@ class Showing:
     results: list[Trial] = field(default_factory=list)
     """Those that gave the results which the job asked for."""
     failures: list[Trial] = field(default_factory=list)
+    needs_earlier_tests: bool = False
+    """The killer failed only in the whole suite."""
     passes: list[Trial] = field(default_factory=list)
     passed: Tests = 0
     unusual_state: set[str] = field(default_factory=set)
@@ -59,7 +62,8 @@ class Examiner:
             trials = [*showing.results, *showing.failures, *showing.passes]
             tests = plan.tests | profile.named(plan.job.must_run)
         elif verdict.outcome.detected:
-            trials, tests, state = showing.failures, profile.named([verdict.killed_by or ""]), frozenset()
+            trials, tests = showing.failures, profile.named([verdict.killed_by or ""])
+            state = frozenset([EVERYTHING] if tests and showing.needs_earlier_tests else [])
         else:
             grounds = reduce(or_, map(self._in_stretches, showing.passes), Grounds(unusual_state=state))
             # Under the mutant, a test may not exist.

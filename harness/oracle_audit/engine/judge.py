@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NoReturn
 
 from oracle_audit.engine.controls import Again, Controls
 from oracle_audit.engine.grounds import Showing
@@ -31,7 +32,7 @@ from oracle_audit.engine.suite import (
 from oracle_audit.engine.trial import Trial
 from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 from oracle_audit.engine.worker import Worker
-from oracle_audit.worker.state import EVERYTHING
+from oracle_audit.worker.state import EVERYTHING, KEPT_ALIVE
 
 MAX_STALLS = 3
 """Tests that may seem to hang before we stop looking for one that fails outright."""
@@ -182,7 +183,13 @@ class Judge:
                 break
             wanted, is_in_order = felt | (wanted if is_in_order else 0), True
             showing.passed |= felt
+        if KEPT_ALIVE in showing.unusual_state:
+            self._reroute_unwatched()
         return None if self._route_for(showing.passed) == case.route else self._ask_whole_suite()
+
+    def _reroute_unwatched(self) -> NoReturn:
+        self._case.needs_whole_suite = True
+        raise Reroute(FRESH if self._case.route == FRESH else FROM_START)
 
     def _route_for(self, tests: Tests) -> Route:
         """The route on which a pass of these counts."""
@@ -228,7 +235,7 @@ class Judge:
         yield replace(run, watched=wanted)
 
     def _alone(self, test: str) -> list[str]:
-        return self._suite.feeders.before(test, self._suite.trusted)
+        return self._suite.feeders.before(test, self._suite.trusted, self._plan)
 
     def _probe(self, tests: Tests) -> TestResult | None:
         """Collecting a few tests is much quicker than collecting them all."""
@@ -269,8 +276,8 @@ class Judge:
         """A run in which nothing comes before the test that would not under plain pytest, and its trial."""
         so_far = trial.ran[: trial.ran.index(test) + 1]
         is_narrowed = self._case.route.kind == "import"
-        if self._suite.feeders.is_in_doubt(test, self._suite.trusted) and not run.keep_going:
-            self._controls.try_few_feeders(self._run(self._alone(test), only_their_files=is_narrowed))
+        if self._suite.feeders.is_untraced(test, self._suite.trusted) and not run.keep_going:
+            self._controls.trace(self._run(self._alone(test), only_their_files=is_narrowed))
         alone = self._alone(test)
         self._case.failed[test] += 1
         if so_far == alone:
@@ -315,6 +322,8 @@ class Judge:
         is_planned = self._plan.at_import and case.route.kind == "import" and not self.showing.failures
         run = replace(self._whole_suite(case.route), is_last_word=is_planned)
         trial = self._attempt(run, self._patience)
+        if is_planned and not trial.failures and KEPT_ALIVE in with_unusual_writers(self._profile, trial):
+            self._reroute_unwatched()
         if trial.hung and not case.is_patient:
             raise Postpone
         failure = trial.failure
@@ -323,9 +332,10 @@ class Judge:
             return None
         # Controls of one test are much cheaper than those of the suite, and its neighbours need them too.
         is_new = failure.test in self._profile.position and not (trial.hung or case.failed[failure.test])
-        if (is_new and self._settle(failure, run, trial, is_in_order=False)) or self._is_steady(
-            failure, run, trial
-        ):
+        if is_new and self._settle(failure, run, trial, is_in_order=False):
+            return failure
+        self.showing.needs_earlier_tests = True
+        if self._is_steady(failure, run, trial):
             return failure
         control = self._controls.run(run)
         if control.failure is None:  # The failure did not repeat.

@@ -8,7 +8,7 @@ from oracle_audit.engine.outline import bits
 from oracle_audit.engine.profile import Profile, Tests, after_first, union
 from oracle_audit.engine.trial import Trial
 from oracle_audit.worker.messages import Note
-from oracle_audit.worker.state import Leaks, combine
+from oracle_audit.worker.state import KEPT_ALIVE, Leaks
 
 UNTOUCHED = 0
 
@@ -31,8 +31,10 @@ class Leftovers:
 
     def _add(self, writers: Tests, leaks: Leaks) -> None:
         if writers:
-            combine(self.content, leaks)
-            for label in leaks:
+            for label, content in leaks.items():
+                before = self.content.get(label, UNTOUCHED)
+                is_known = before is not None and content is not None
+                self.content[label] = hash((before, writers, content)) if is_known else None
                 self.writers[label] |= writers
 
     def differs(self, label: str, usual: "Leftovers") -> bool:
@@ -67,7 +69,8 @@ def felt_later(
             & ~(ran if label.startswith("=") else 0 if writers[label] & ~kept_order else kept_order)
         }
         spreading = {label for label in labels if readers[label] & ran & ~tainted}
-        if any(left.content.get(label, UNTOUCHED) is not None for label in exposed | spreading):
+        costly = exposed | spreading | labels & {KEPT_ALIVE}
+        if any(left.content.get(label, UNTOUCHED) is not None for label in costly):
             usual = Leftovers(profile, tainted, control())
             labels = {label for label in labels if left.differs(label, usual)}
             exposed, spreading = exposed & labels, spreading & labels

@@ -54,7 +54,7 @@ class _Exposure:
     runs_at_import: bool
     seen_at_import: bool
     loading: Tests
-    """Tests that run it as they load a module, which stays for the rest of the session."""
+    """Tests that run it on the way to loading a module, which stays for the rest of the session."""
 
 
 class Planner:

@@ -42,7 +42,7 @@ class Record:
     """Changes with the test's own text."""
     reach: dict[str, Reach] = field(default_factory=dict)
     reach_of_loads: Reach = field(default_factory=dict)
-    """What ran while it loaded one of the project's modules."""
+    """What it had run by the time that it had loaded the last of the project's modules."""
     notes: set[Note] = field(default_factory=set)
     leaks: Leaks = field(default_factory=dict)
     """The state that it left changed; see `worker.state`."""
@@ -82,6 +82,10 @@ def union(sets: Iterable[Tests]) -> Tests:
 def after_first(tests: Tests) -> Tests:
     """Every position past the earliest of these; to be intersected with another set."""
     return -((tests & -tests) << 1)
+
+
+def up_to_last(tests: Tests) -> Tests:
+    return (1 << tests.bit_length()) - 1
 
 
 class Profile:
@@ -149,13 +153,12 @@ class Profile:
             if mask & wanted
         )
 
-    def ran_as_usual(self, test: str, lines: Lines) -> bool:
+    def reach_of(self, lines: Lines) -> dict[str, Reach]:
         outlines = filter(None, map(self._outlines.get, lines))
-        reach = {outline.path: outline.reach_of_mask(lines[outline.path]) for outline in outlines}
-        return reach == self.records[self.position[test]].reach
+        return {outline.path: outline.reach_of_mask(lines[outline.path]) for outline in outlines}
 
     def loading(self, reach: Reach) -> Tests:
-        """The tests that run it while they load a module."""
+        """The tests that run it before or while they load a module."""
         return union(
             1 << index
             for index in bits(self.with_kind("load"))
@@ -184,6 +187,9 @@ class Profile:
             for sharers in self._sharers.values():
                 tests |= sharers & after_first(tests & sharers)
         return tests
+
+    def with_earlier_sharers(self, tests: Tests) -> Tests:
+        return tests | union(sharers & up_to_last(tests & sharers) for sharers in self._sharers.values())
 
     def _readers(self, label: str) -> Tests:
         """The tests that could see the state that this label names."""
@@ -257,7 +263,7 @@ class Profile:
         while before != tests:
             before = tests
             for writers, readers in self.flows:
-                tests |= writers & ((1 << (tests & readers).bit_length()) - 1)
+                tests |= writers & up_to_last(tests & readers)
         return tests
 
     def with_followers(self, tests: Tests, labels: Iterable[str] | None = None) -> Tests:

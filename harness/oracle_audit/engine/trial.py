@@ -13,6 +13,8 @@ from oracle_audit.worker.state import Leaks
 STARTUP = ""
 """Stands for the test while none has started."""
 
+READS = frozenset({"read", "probe", "list", "env"})
+
 
 @dataclass
 class Trial:
@@ -114,8 +116,9 @@ class Trial:
                 self.records[self.current] = record
             case ("child-line", path, line):
                 merge(self.extra_lines[self.current], {path: 1 << line})
-            case ("teardown-lines", users, lines):
+            case ("teardown", users, lines, notes):
                 for user in users:
+                    self.notes[user] |= {note for note in notes if note[0] in READS}
                     merge(self.extra_lines[user], lines)
             case ("exit-lines", lines):
                 self.lines_at_exit = lines

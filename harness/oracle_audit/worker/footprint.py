@@ -185,8 +185,10 @@ class Footprint:
                 self._guard.check_unsealed(f"writing to {location}")
         elif not location.startswith(self._own_files):
             self._guard.check_write(location)
-            if os.access(path.dirname(location), os.F_OK):  # Tests try missing folders, to see the error.
+            if os.access(folder := path.dirname(location), os.F_OK):
                 self.note("write", self._name(location) or location, urgent=True)
+            else:  # Tests try a missing folder, to see the error.
+                self.note("probe", self._name(folder) or folder)
 
     def _open_database(self, name: object) -> None:
         text = os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else ""

@@ -33,6 +33,7 @@ class Change(NamedTuple):
     keys: Splice
     """The collector does not list a dictionary's strings."""
     newly_held: list[object]
+    dropped: list[object]
 
 
 def splice(old: list[object], new: list[object]) -> Splice:
@@ -84,10 +85,14 @@ class _Chunk:
             old, new = self._contents[index], gc.get_referents(container)
             if len(old) != len(new) or not all(map(is_, old, new)):
                 contents, keys = splice(old, new), _keys_of(container)
-                kept = set(map(id, old)) if contents.removed else ()
-                newly_held = [each for each in contents.added if id(each) not in kept]
-                yield Change(container, contents, splice(self._keys[index], keys), newly_held)
+                moved = (_missing(new, old), _missing(old, new)) if contents.removed else (contents.added, [])
+                yield Change(container, contents, splice(self._keys[index], keys), *moved)
                 self._contents[index], self._keys[index] = new, keys
+
+
+def _missing(items: list[object], from_these: list[object]) -> list[object]:
+    present = set(map(id, from_these))
+    return [each for each in items if id(each) not in present]
 
 
 def _keys_of(container: Any) -> list[object]:

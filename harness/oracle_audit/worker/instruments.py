@@ -1,6 +1,7 @@
 """All that watches a process which runs the project's code, be it pytest's or a child interpreter."""
 
 import marshal
+import signal
 import sys
 import warnings
 from typing import Any, cast
@@ -9,7 +10,7 @@ from oracle_audit.worker import tripwire
 from oracle_audit.worker.events import EventLog
 from oracle_audit.worker.footprint import Footprint
 from oracle_audit.worker.guard import Guard
-from oracle_audit.worker.messages import Briefing, Order, Site
+from oracle_audit.worker.messages import LAST_CALL, Briefing, Order, Site
 from oracle_audit.worker.programs import Programs
 from oracle_audit.worker.reach import Tracer
 from oracle_audit.worker.redirect import Redirect
@@ -51,6 +52,15 @@ class Instruments:
         called = set() if self.tracer.tracing else self.tracer.take_calls(is_last)
         self.log.emit("stretch", called, self.footprint.take())
 
+    def answer_last_call(self) -> None:
+        signal.signal(LAST_CALL, self._give_up)
+
+    def _give_up(self, *_: object) -> None:
+        self.end_stretch(is_last=True)
+        self.log.emit("end", [])
+        signal.signal(LAST_CALL, signal.SIG_DFL)
+        signal.raise_signal(LAST_CALL)
+
     def fork_unseen(self) -> int:
         """For an order, so it is not a child process of the tests."""
         handlers = self.footprint.handlers
@@ -64,6 +74,8 @@ class Instruments:
 
     def _forked(self) -> None:
         if not self._forking_unseen:
+            if signal.getsignal(LAST_CALL) == self._give_up:
+                signal.signal(LAST_CALL, signal.SIG_DFL)
             self.become_child()
 
     def become_child(self) -> None:

@@ -37,7 +37,8 @@ class _Tracer:
     def __init__(self, relative: Callable[[str], str | None], log: EventLog) -> None:
         self._relative, self._log = relative, log
         self._seen: defaultdict[str, set[int]] = defaultdict(set)
-        self._seen_in_loads: defaultdict[str, set[int]] = defaultdict(set)
+        self._so_far: Lines = {}
+        self._until_last_load: Lines = {}
         self._loading: list[CodeType] = []
         """The project's modules whose code has begun and not returned."""
         self._codes: list[CodeType] = []
@@ -57,21 +58,28 @@ class _Tracer:
 
     def _end_load(self, code: CodeType, *_: object) -> None:
         self._loading[:] = [each for each in self._loading if each is not code]
+        if not self._loading:
+            self._until_last_load = self._lines_seen()
+            merge(self._until_last_load, self._so_far)
 
     def take_lines(self) -> Lines:
-        return self._take(self._seen)
+        lines = self._lines_seen(forget=True)
+        merge(self._so_far, lines)
+        return lines
 
     def take_lines_of_loads(self) -> Lines:
-        """Those that ran while a module was loading. One that raised counts as loading until now."""
-        self._loading.clear()
-        return self._take(self._seen_in_loads)
+        """Those that had run when the last module was loaded. One that raised counts as loading still."""
+        lines = self._so_far if self._loading else self._until_last_load
+        self._so_far, self._until_last_load, self._loading[:] = {}, {}, []
+        return lines
 
-    def _take(self, by_file: dict[str, set[int]]) -> Lines:
+    def _lines_seen(self, forget: bool = False) -> Lines:
         lines: Lines = {}
-        for filename, seen in list(by_file.items()):
+        for filename, seen in list(self._seen.items()):
             if seen and (name := self._relative(filename)) is not None:
                 numbers = seen.copy()  # A thread may still be adding to it.
-                seen -= numbers
+                if forget:
+                    seen -= numbers
                 merge(lines, {name: sum(1 << number for number in numbers if number)})
         return lines
 
@@ -79,8 +87,6 @@ class _Tracer:
         if self.is_child and line and line not in self._seen[filename]:
             self._log.emit("child-line", self._relative(filename), line)
         self._seen[filename].add(line)
-        if self._loading:
-            self._seen_in_loads[filename].add(line)
 
     def _functions(self, codes: list[CodeType]) -> Calls:
         return {(self._relative(code.co_filename) or "", code.co_qualname) for code in codes}
@@ -110,7 +116,6 @@ if sys.version_info >= (3, 12):
         def _begin_load(self, code: CodeType) -> None:
             super()._begin_load(code)
             monitoring.set_local_events(TOOL, code, monitoring.events.LINE | monitoring.events.PY_RETURN)
-            monitoring.restart_events()
 
         def _line(self, code: CodeType, line: int) -> object:
             self._see(code.co_filename, line)
@@ -188,11 +193,10 @@ else:
             seen, loading = self._seen[filename], self._loading
 
             def step(frame: FrameType, event: str, argument: object) -> None:
-                if loading or frame.f_lineno not in seen:
-                    if event == "line":
-                        self._see(filename, frame.f_lineno)
-                    elif event == "return":
-                        self._end_load(frame.f_code)
+                if frame.f_lineno not in seen and event == "line":
+                    self._see(filename, frame.f_lineno)
+                elif loading and event == "return" and frame.f_code is loading[-1]:
+                    self._end_load(frame.f_code)
 
             return step
 

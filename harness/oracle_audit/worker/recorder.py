@@ -57,14 +57,14 @@ class Recorder:
         self._test, self._lines, self._notes, self._used, self._setup_seconds = test, {}, set(), [], 0.0
         self._random_state, self._waits, self._locale = _random_state(), _waits(), current_locale()
 
-    def _take(self) -> Lines:
+    def _take(self) -> tuple[Lines, set[Note]]:
         lines, notes = self._instruments.tracer.take_lines(), self._instruments.footprint.take()
         merge(self._lines, lines)
         self._notes |= notes
         for fixture in self._being_set_up:
             merge(fixture.lines, lines)
             fixture.notes |= notes
-        return lines
+        return lines, notes
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, object, object]:
@@ -105,7 +105,7 @@ class Recorder:
         if fixturedef.scope == "function":
             self._take()
         elif (fixture := self._fixtures.pop(fixturedef, None)) is not None:
-            self._instruments.log.emit("teardown-lines", fixture.users, self._take())
+            self._instruments.log.emit("teardown", fixture.users, *self._take())
 
     def finish(self) -> dict[str, Any]:
         self._take()

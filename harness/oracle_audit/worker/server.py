@@ -4,7 +4,6 @@ import atexit
 import gc
 import random
 import resource
-import signal
 import stat
 import sys
 import threading
@@ -14,7 +13,7 @@ from typing import NoReturn
 
 from oracle_audit.worker import processes, warmup
 from oracle_audit.worker.instruments import Instruments
-from oracle_audit.worker.messages import LAST_CALL, Briefing, Order, Stage, receive, send
+from oracle_audit.worker.messages import Briefing, Order, Stage, receive, send
 from oracle_audit.worker.unpatched import os
 
 MAX_FILE_BYTES = 512 << 20
@@ -37,7 +36,7 @@ class Server:
     def run(self) -> NoReturn:
         instruments, site = self.instruments, self.instruments.site
         processes.adopt_orphans(site["without"])
-        signal.signal(LAST_CALL, self._give_up)
+        instruments.answer_last_call()
         send(self._channel, os.getpid())
         if self.stage["kind"] == "bare":
             if self.serve().get("fresh"):
@@ -62,14 +61,6 @@ class Server:
         status = Session(self).run()
         self.instruments.log.emit("exit", status)
         sys.exit(status)
-
-    def _give_up(self, *_: object) -> NoReturn:
-        if not self.instruments.footprint.is_child:
-            self.instruments.end_stretch(is_last=True)
-            self.instruments.log.emit("end", [])
-        signal.signal(LAST_CALL, signal.SIG_DFL)
-        signal.raise_signal(LAST_CALL)
-        os._exit(1)
 
     def _pause_before_loading(self, location: str) -> None:
         footprint = self.instruments.footprint

@@ -18,6 +18,8 @@ import types
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
+from itertools import repeat
+from operator import is_
 from os import environ
 from typing import Any
 
@@ -33,6 +35,7 @@ from oracle_audit.worker.values import (
     is_mere_memo,
     parts,
     probe,
+    would_be_missed,
 )
 
 Leaks = dict[str, int | None]
@@ -42,6 +45,8 @@ MAX_CONTAINERS = 300_000
 CHECKS_PER_LISTING = 200
 """Listing a reference anew costs as much as checking it this often."""
 EVERYTHING = "*"
+KEPT_ALIVE = "kept alive"
+"""The watch holds on to something that a test let go, and code could tell the difference."""
 
 FROZEN = frozenset(
     {tuple, frozenset, types.MethodType, types.BuiltinFunctionType, property, staticmethod, classmethod}
@@ -64,7 +69,11 @@ class StateWatch:
         self._owners: list[object] = []
         self._process = _process_state()
         self._digest: Callable[[object], int | None] = digest
+        self._modules: set[str] = set()
+        self._module_count = 0
         self._list()
+        self._add_new_modules()
+        self._listed = self.size
 
     def _list(self) -> None:
         self._objects: dict[int, object] = {}
@@ -72,14 +81,12 @@ class StateWatch:
         self._namespaces: dict[int, dict[str, Any]] = {}
         self._libraries: set[int] = set()
         self._suffixes: dict[int, str] = {}
+        self._titles: dict[int, object] = {}
         self._holdings = Holdings()
         self._probed: list[list[Any]] = []
-        self._modules: set[str] = set()
-        self._module_count = 0
-        self._add_new_modules()
-        self._walk(self._roots)
         for owner in self._owners:
             self._walk(self._namespace(attributes(owner)))
+        self._walk(self._roots)
         self._listed, self._checked_beyond = self.size, 0
 
     @property
@@ -104,7 +111,7 @@ class StateWatch:
             target, before = probed
             if (state := probe(target)) != before:
                 probed[1] = state
-                _record(leaks, self._labels(target), self._digest(target))
+                _record(leaks, self._labels(target), self._digest([self._place(target), target]))
                 self._walk(_in_context(target))
         if (process := _process_state()) != self._process:
             self._process = process
@@ -118,11 +125,14 @@ class StateWatch:
 
     def _explain(self, change: Change, leaks: Leaks) -> None:
         container = change.container
+        if change.dropped and id(container) not in self._libraries and would_be_missed(change.dropped):
+            leaks[KEPT_ALIVE] = 1
         if (names := self._namespaces.get(id(container))) is None:
-            _record(leaks, self._labels(container), self._digest([*change.contents, *change.keys]))
+            content = self._digest([self._place(container), *change.contents, *change.keys])
+            _record(leaks, self._labels(container), content)
             self._walk((id(container), each) for each in change.newly_held)
             return
-        self._namespaces[id(container)] = dict(container)
+        self._namespaces[id(container)], title = dict(container), self._titles[id(container)]
         for name in names.keys() | container.keys():
             value = container.get(name, self)
             if value is names.get(name, self) or type(name) is not str:
@@ -131,7 +141,7 @@ class StateWatch:
                 continue
             if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
                 label = name + self._suffixes[id(container)]
-                _record(leaks, [label], None if value is self else self._digest(value))
+                _record(leaks, [label], None if value is self else self._digest([title, value]))
                 self._walk([(label, value)] if value is not self else [])
 
     def _add_new_modules(self) -> list[str]:
@@ -144,7 +154,7 @@ class StateWatch:
                 self._modules.add(name)
                 if (file := self._file_of(module)) is not None:
                     added.append(file)
-                    self._walk(self._namespace(attributes(module)))
+                    self.add_attributes(module)
         return added
 
     def _file_of(self, module: object) -> str | None:
@@ -154,10 +164,12 @@ class StateWatch:
         module = attributes(kind).get("__module__")
         return isinstance(module, str) and self._file_of(sys.modules.get(module)) is not None
 
-    def _namespace(self, names: dict[str, Any], suffix: str = "") -> list[tuple[int | str, object]]:
+    def _namespace(
+        self, names: dict[str, Any], suffix: str = "", title: str = ""
+    ) -> list[tuple[int | str, object]]:
         if id(names) in self._namespaces:
             return []
-        self._suffixes[id(names)] = suffix
+        self._suffixes[id(names)], self._titles[id(names)] = suffix, title or names.get("__name__")
         self._namespaces[id(names)] = dict(names)
         self._objects[id(names)] = names
         self._holdings.add(names)
@@ -185,7 +197,7 @@ class StateWatch:
         if issubclass(kind, type):
             if not self._is_project_class(value):
                 return ()
-            edges = self._namespace(attributes(value), _owners(value))
+            edges = self._namespace(attributes(value), _owners(value), value.__qualname__)
             # An enum's members are found through their class, with no word of their own names.
             return edges + [(value.__name__, member) for _, member in edges if type(member) is value]
         if kind is types.ModuleType and value is not sys and self._file_of(value) is None:
@@ -211,6 +223,21 @@ class StateWatch:
             attributes(value)  # Creating an instance's `__dict__` later would look like a change.
             self._holdings.add(value)
         return [(identity, part) for part in parts(value)]
+
+    def _place(self, changed: object) -> list[object]:
+        """The way to it from a label, which tells it from its like elsewhere under that label."""
+        seen, pending = {id(changed)}, deque([(changed, list[object]())])
+        while pending:
+            child, way = pending.popleft()
+            for holder in self._holders.get(id(child), ()):
+                if isinstance(holder, str):
+                    return [*way, holder]
+                if holder not in seen:
+                    found = list(map(is_, parts(self._objects[holder]), repeat(child)))
+                    if True in found:
+                        seen.add(holder)
+                        pending.append((self._objects[holder], [*way, found.index(True)]))
+        return []
 
     def _labels(self, changed: object) -> Iterator[str]:
         seen, pending = {id(changed)}, [(id(changed), "")]
@@ -243,11 +270,7 @@ def _owners(kind: type) -> str:
 
 
 def _record(leaks: Leaks, labels: Iterable[str], content: int | None) -> None:
-    combine(leaks, dict.fromkeys(labels, content))
-
-
-def combine(leaks: Leaks, more: Leaks) -> None:
-    for label, content in more.items():
+    for label in set(labels):
         before = leaks.get(label, 0)
         leaks[label] = None if content is None or before is None else before + content
 

@@ -5,6 +5,7 @@ import random
 import re
 import sys
 import types
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -15,6 +16,7 @@ from os import environ
 from typing import Any
 
 MAX_DIGESTED = 20_000
+MAX_SEARCHED = 2_000
 MAX_BUFFER_BYTES = 1 << 20
 # Of `type.__flags__`.
 WRITTEN_IN_C, SEEN_BY_COLLECTOR = 1 << 8, 1 << 14
@@ -131,6 +133,21 @@ def _is_constant(value: object) -> bool:
         return True
     is_plain_c_object = kind.__flags__ & WRITTEN_IN_C and all(each is kind for each in parts(value))
     return bool(is_plain_c_object and kind.__hash__ is not None and kind.__name__ not in PROBES)
+
+
+def would_be_missed(dropped: list[object]) -> bool:
+    """Whether code could notice the end of one of these, or of something that they hold."""
+    seen: set[int] = set()
+    pending = list(dropped)
+    while pending and len(seen) < MAX_SEARCHED:
+        kind = type(each := pending.pop())
+        if kind in ATOMS or issubclass(kind, type) or is_foreign(kind) or id(each) in seen:
+            continue
+        if weakref.getweakrefcount(each) or any("__del__" in vars(base) for base in type.mro(kind)):
+            return True
+        seen.add(id(each))
+        pending += parts(each)
+    return False
 
 
 def digest(value: object) -> int | None:

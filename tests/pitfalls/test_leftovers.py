@@ -1,0 +1,92 @@
+"""State that one test leaves and another reads, in the forms that are easiest to mistake for no change."""
+
+import pytest
+
+from tests.pitfalls.helpers import agree, detection
+
+pytestmark = pytest.mark.slow
+
+CASES = {
+    "which-of-two-alike": (
+        "QUEUES = {'fast': [0], 'slow': [0]}\ndef submit(is_urgent):\n"
+        "    QUEUES['fast' if is_urgent else 'slow'].append(1)\n",
+        "shop.submit(True)",
+        "assert 1 in shop.QUEUES['fast']",
+    ),
+    "an-object-that-is-let-go": (
+        "import weakref\nclass Link: pass\nKEEP = True\nPOOL = [Link()]\nOPEN = weakref.WeakSet(POOL)\n"
+        "def idle():\n    if not KEEP:\n        POOL.clear()\n",
+        "shop.idle()",
+        "assert len(shop.OPEN) == 1",
+    ),
+    "set-before-a-load": (
+        "import importlib\nOPTIONS, NAME = {}, 'backend'\ndef load(): return importlib.import_module(NAME)\n"
+        "def configure():\n    OPTIONS['wait'] = 30\n",
+        "shop.configure(); shop.load(); shop.OPTIONS.clear()",
+        "assert shop.load().WAIT == 30",
+    ),
+    "a-folder-that-was-missing": (
+        "import os\ndef prepare(make=False):\n    if make:\n        os.mkdir('out')\n",
+        "shop.prepare()",
+        "with pytest.raises(OSError): open('out/file', 'w')",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_later_test_feels_it(project, case):
+    source, first, later = CASES[case]
+    tests = f"import pytest, shop\ndef test_first():\n    {first}\ndef test_later():\n    {later}\n"
+    backend = "import shop\nWAIT = shop.OPTIONS.get('wait')\n"
+    agree(project({"shop.py": source, "backend.py": backend, "test_shop.py": tests}), "shop.py")
+
+
+def suite_of(*bodies, header=""):
+    """Each is a stretch of its own."""
+    tests = (f"def test_{name}:\n    time.sleep(0.03)\n    {body}\n" for name, body in bodies)
+    return f"import pathlib, pytest, random, shop, time\n{header}\n{''.join(tests)}"
+
+
+BONUS = "import functools\n@functools.cache\ndef bonus():\n    return {}\ndef price(n):\n    return n + bonus() if n > 10 else n\n"
+BIG = "BIG = []\ndef work(n):\n    if n > 10:\n        BIG.append(n)\n"
+WORK, CLEAN = ("work()", "shop.work(10)"), ("clean()", "assert shop.BIG == []")
+SEED = ("seed()", "random.seed(shop.amount())")
+AT_TEARDOWN = "@pytest.fixture(scope='module')\ndef room():\n    yield\n    assert shop.LIMIT <= int(pathlib.Path('most').read_text())"
+# The files, and the edit.
+EDITS = {
+    "a-test-that-shares-something-live": (
+        {
+            "shop.py": "def amount():\n    return 5\n",
+            "test_shop.py": suite_of(SEED, ("draw()", "random.random()")),
+        },
+        {"test_shop.py": suite_of(SEED, ("draw()", "assert random.random() == random.Random(5).random()"))},
+    ),
+    "a-file-that-a-shared-teardown-reads": (
+        {
+            "shop.py": "LIMIT = 10\n",
+            "most": "100",
+            "test_shop.py": suite_of(("one(room)", "pass"), ("two()", "pass"), header=AT_TEARDOWN),
+        },
+        {"most": "10"},
+    ),
+    "a-cache-that-only-the-mutant-reads": (
+        {
+            "shop.py": BONUS.format(0),
+            "test_shop.py": suite_of(("big()", "shop.price(50)"), ("edge()", "assert shop.price(10) == 10")),
+        },
+        {"shop.py": BONUS.format(3)},
+    ),
+    "the-order-that-a-kill-needs": (
+        {"shop.py": BIG, "test_shop.py": suite_of(WORK, CLEAN)},
+        {"test_shop.py": suite_of(CLEAN, WORK)},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", EDITS)
+def test_after_an_edit_to_what_passes_between_tests(project, case):
+    files, edit = EDITS[case]
+    tiny = project(files)
+    before = detection(tiny.mutate())
+    after = detection(agree(tiny.write(edit)))
+    assert any(after[mutant] != before[mutant] for mutant in after.keys() & before.keys())
