@@ -270,7 +270,11 @@ class Judge:
             families = {self._suite.ordering.family(each) for each in run.tests if run.only_their_files}
             cases = self._profile.ids(union(each & -each for each in families))
             run = replace(run, tests=tuple(cases), is_last_word=False, watched=0)
-        return failure if self._is_steady(failure, run, trial) else None
+        if not self._is_steady(failure, run, trial):
+            return None
+        if not self._plan.job.wants_results:  # The runs that led here showed nothing more.
+            self.showing.failures = [trial]
+        return failure
 
     def _isolate(self, test: str, run: Run, trial: Trial, is_in_order: bool) -> tuple[Run, Trial]:
         """A run in which nothing comes before the test that would not under plain pytest, and its trial."""

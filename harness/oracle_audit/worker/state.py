@@ -54,6 +54,7 @@ FROZEN = frozenset(
 BOOKKEEPING = (
     "__warningregistry__",
     "_hypothesis",
+    "_inicache",
     "_class_cleanups",
     "_classSetupFailed",
     "tearDown_exceptions",
