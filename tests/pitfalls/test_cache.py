@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import sys
 
 import pytest
 
@@ -310,3 +311,28 @@ def test_an_edit_elsewhere_leaves_a_timeout_alone(project):
     tiny = project({"calc.py": CALC + spin, "test_calc.py": tests})
     assert "timeout" in outcomes(tiny.mutate(), "spin")
     assert rerun(tiny.write({"calc.py": CALC.replace("a * b", "b * a") + spin}).mutate()) == {"loose"}
+
+
+@pytest.mark.slow
+def test_a_child_interpreter_rests_on_what_it_runs(project):
+    """`loose` is called by the child alone, and `other` only under a mutant."""
+    source = "def loose(a):\n    return other() if a > 1 else 0\ndef other():\n    return {}\ndef apart():\n    return {}\n"
+    child = "[sys.executable, '-c', 'import calc; assert not calc.loose(1)']"
+    tests = f"import calc, subprocess, sys\ndef test_child():\n    subprocess.run({child}, check=True)\n"
+    tiny = project(
+        {"calc.py": source.format(0, 1), "test_calc.py": tests + "def test_apart():\n    calc.apart()\n"}
+    )
+    agree(tiny)
+    everything = {"apart"} if sys.version_info >= (3, 12) else {"apart", "loose"}
+    assert rerun(tiny.write({"calc.py": source.format(0, 2)}).mutate()) == everything
+    agree(tiny.write({"calc.py": source.format(1, 2)}))
+
+
+@pytest.mark.slow
+def test_a_doctest_rests_on_its_own_text(project):
+    source = "def add(a):\n    '''\n    >>> add(2) {}\n    True\n    '''\n    return a + 1\ndef apart():\n    return {}\n"
+    files = {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n", "calc.py": source.format("> 0", 1)}
+    tiny = project(files)
+    assert "survived" in outcomes(tiny.mutate(), "add")
+    assert rerun(tiny.write({"calc.py": source.format("> 0", 2)}).mutate()) == set()
+    assert "survived" not in outcomes(tiny.write({"calc.py": source.format("== 3", 2)}).mutate(), "add")

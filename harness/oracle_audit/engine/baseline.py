@@ -59,6 +59,8 @@ class Survey:
         """Names all that every verdict rests on."""
         self._collection = Record(STARTUP)
         self._places: dict[str, tuple[str, str | None, int | None]] = {}
+        self._examples: dict[str, str] = {}
+        """A key for each doctest's text."""
         self._fork_allowance = FORK_BLOCKED_SECONDS
         self._runs_code_at_exit = False
 
@@ -107,6 +109,7 @@ class Survey:
                 "Check the selection, and that `pytest` finds tests here."
             )
         self._places = described["places"]
+        self._examples = {test: digest(text) for test, text in described["examples"].items()}
         merge(described["lines"], worker.startup.extra_lines[STARTUP])
         self._collection = self._record(
             STARTUP, described["lines"], described["notes"] | worker.startup.all_notes
@@ -154,7 +157,9 @@ class Survey:
 
     def _own(self, test: str) -> str:
         file, path, _ = self._places[test]
-        return self._unit_of(test) or self._dependencies.on("read", path or file)[2]
+        return (
+            self._unit_of(test) or self._examples.get(test) or self._dependencies.on("read", path or file)[2]
+        )
 
     def _unit_of(self, test: str) -> str | None:
         _, path, line = self._places[test]

@@ -17,7 +17,7 @@ from oracle_audit.engine.outline import Outline, Outlines, digest
 from oracle_audit.engine.profile import Record
 from oracle_audit.engine.workspace import LEFT_OUT, Snapshot
 from oracle_audit.project import Project
-from oracle_audit.worker.messages import PROCESS_KINDS, Note
+from oracle_audit.worker.messages import Note
 from oracle_audit.worker.processes import MARKER
 
 Dependency = tuple[str, str, str]
@@ -44,6 +44,7 @@ OUR_JSON = re.compile(rb'\{\s*(?:"kind": ?"oracle-audit |"format": ?\d+,\s*"comm
 NATIVE_BUT_HARMLESS = frozenset(
     {"hypothesis", "markupsafe", "coverage", "yaml", "tomli", "charset_normalizer"}
 )
+WITHOUT_SOURCE = "without source"
 MAX_HASHED_OUTSIDE_BYTES = 8 << 20
 
 
@@ -95,14 +96,16 @@ class Dependencies:
                 found.add(self.on("read" if kind == "load-foreign" else kind, value))
             elif kind == "draws":  # Hypothesis draws on the project's literals, even in code that never runs.
                 found.add(self.on("literals"))
-            elif kind == "load":
+            elif kind in ("load", "load-in-child"):
                 found.add(self.on("frame", value))
             elif kind in ("inspect", "inspect-code"):
                 found.add(("unit", value[0], value[1]))
-            elif kind == "blind" or (kind == "uses" and value in PROCESS_KINDS):
+            elif kind == "blind" or (kind, value) == ("child-tells-calls", False):
                 found.add(self.on("tree"))
-                if value == "program":
-                    found.add(self.on("env", "*"))
+            elif kind == "child-tells-calls":  # It may have libraries that open files unseen.
+                found.add(self.on("tree", WITHOUT_SOURCE))
+            elif (kind, value) == ("uses", "program"):
+                found.add(self.on("env", "*"))
         return found
 
     def of_collection(
@@ -151,6 +154,11 @@ class Dependencies:
     def _files(self) -> list[str]:
         return sorted(_files_below(str(self._root), ""))
 
+    @cached_property
+    def _source_files(self) -> set[str]:
+        """Not the tests: pytest could collect more of them in a child, and we would not see it."""
+        return {outline.path for outline in self._loaded} - self.test_files
+
     def _find_fingerprint(self, kind: str, name: str) -> str:
         if kind == "env":
             return self._variables(name)
@@ -158,7 +166,8 @@ class Dependencies:
             sources = (outline for outline in self._loaded if outline.path not in self.test_files)
             return digest(sorted(set().union(*(outline.literals() for outline in sources))))
         if kind == "tree":
-            return digest([self.on("read", file) for file in self._files if self._may_be_input(file)])
+            files = (file for file in self._files if not (name and file in self._source_files))
+            return digest([self.on("read", file) for file in files if self._may_be_input(file)])
         if kind in ("frame", "rest") and (outline := self._outlines.get(name)):
             if kind == "rest" or name not in self.test_files:
                 return outline.rest_key

@@ -38,6 +38,8 @@ class Trial:
     leaks: list[tuple[list[str], Leaks]] = field(default_factory=list)
     calls: list[tuple[int, Calls]] = field(default_factory=list)
     """For each stretch, how many tests had begun by its end, and the functions that it called."""
+    child_calls: Calls = field(default_factory=set)
+    """Since the last stretch."""
     has_ended: bool = False
     """Whether the process lived to tell of its last stretch."""
     cannot_swap: bool = False
@@ -57,7 +59,7 @@ class Trial:
 
     @property
     def called(self) -> Calls | None:
-        return set().union(*(called for _, called in self.calls)) if self.has_ended else None
+        return self.child_calls.union(*(called for _, called in self.calls)) if self.has_ended else None
 
     def stretches(self) -> Iterator[tuple[list[str], Calls | None, set[Note]]]:
         """The tests of each, and what they called and touched. Start-up is one, with no tests."""
@@ -65,7 +67,7 @@ class Trial:
         for end, called in self.calls:
             tests, start = self.ran[start:end], end
             yield tests, called, set().union(*(self.notes.get(test, ()) for test in tests))
-        yield self.ran[start:], set() if self.has_ended else None, self.notes[STARTUP]
+        yield self.ran[start:], self.child_calls if self.has_ended else None, self.notes[STARTUP]
 
     @property
     def all_notes(self) -> set[Note]:
@@ -99,8 +101,11 @@ class Trial:
                 if by_child and kind == "write":
                     self.child_writes.add(value)
             case ("stretch", called, notes):
-                self.calls.append((len(self.ran), called))
+                self.calls.append((len(self.ran), called | self.child_calls))
+                self.child_calls = set()
                 self.notes[self.current] |= notes
+            case ("child-calls", called):
+                self.child_calls |= called
             case ("end", leaks):
                 self.leaks, self.has_ended = leaks, True
             case ("failed", test, outcome, *details):

@@ -11,6 +11,7 @@ from typing import Any
 from oracle_audit.worker.footprint import Footprint
 from oracle_audit.worker.guard import Guard
 from oracle_audit.worker.messages import Site
+from oracle_audit.worker.reach import CHILDREN_TELL_CALLS
 from oracle_audit.worker.unpatched import os, path
 
 # Positions in the arguments of `_posixsubprocess.fork_exec`, which subprocess and multiprocessing share.
@@ -38,15 +39,16 @@ class Programs:
     def install(self) -> None:
         handlers = self._footprint.handlers
         handlers["os.system"] = handlers["os.exec"] = handlers["os.posix_spawn"] = self._start_directly
-        handlers["os.fork"] = handlers["os.forkpty"] = lambda: self._starting("fork")
+        handlers["os.fork"] = handlers["os.forkpty"] = lambda: self._starting("fork", is_followed=True)
         handlers["os.kill"] = handlers["os.killpg"] = self._signal
         _posixsubprocess.fork_exec = self._start
         if subprocess := sys.modules.get("subprocess"):
             vars(subprocess).update(_fork_exec=self._start, _USE_POSIX_SPAWN=False)
 
-    def _starting(self, kind: str) -> None:
+    def _starting(self, kind: str, is_followed: bool = False) -> None:
         self._guard.check_unsealed("starting a program")
         self._footprint.note("uses", kind, urgent=True)
+        self._footprint.note("child-tells-calls", is_followed and CHILDREN_TELL_CALLS, urgent=True)
 
     def _start_directly(self, *_: object) -> None:
         self._starting("program")
@@ -67,15 +69,18 @@ class Programs:
         arguments = list(given)
         executable = next((name for name in arguments[EXECUTABLES] if os.access(name, os.X_OK)), b"")
         runs_python = _runs_python(executable)
-        self._starting("python" if runs_python else "program")
-        self._hand_over()
         command = [os.fsencode(word) for word in arguments[ARGUMENTS] or ()]
+        options, program_at = _interpreter_options(command) if runs_python else (set(), 0)
+        skips_our_boot = bool(options & set(b"IES"))
+        self._starting(
+            "python" if runs_python else "program", _is_this_python(executable) and not skips_our_boot
+        )
+        self._hand_over()
         if [path.basename(word) for word in command] not in LISTS_ENVIRONMENT:
             if _may_start_python(executable, command):
                 self._footprint.note("launcher", True, urgent=True)
             arguments[ENVIRONMENT] = self._with_boot(arguments[ENVIRONMENT])
-        options, program_at = _interpreter_options(command) if runs_python else (set(), 0)
-        if options & set(b"IES"):
+        if skips_our_boot:
             is_ours = path.dirname(os.fsdecode(executable)) == path.dirname(sys.executable)
             if is_ours and b"S"[0] not in options:
                 self._start_twin(arguments)
@@ -133,6 +138,12 @@ class Programs:
 
 def _runs_python(executable: bytes) -> bool:
     return path.basename(executable).startswith((b"python", b"pypy")) or b"python" in _shebang(executable)
+
+
+def _is_this_python(executable: bytes) -> bool:
+    """Or a script of this environment."""
+    named = _shebang(executable)[2:].partition(b"\n")[0].strip() or executable
+    return b"\0" not in named and path.realpath(named) == path.realpath(os.fsencode(sys.executable))
 
 
 def _may_start_python(executable: bytes, command: list[bytes]) -> bool:

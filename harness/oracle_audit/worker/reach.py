@@ -19,6 +19,7 @@ Calls = set[tuple[str, str]]
 
 # Ids 0 to 2 and 5 are reserved for debuggers, coverage, profilers and optimisers; Hypothesis takes 3.
 TOOL = 4
+CHILDREN_TELL_CALLS = sys.version_info >= (3, 12)
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -123,6 +124,8 @@ if sys.version_info >= (3, 12):
 
         def _start(self, code: CodeType, offset: int) -> object:
             self._started.append(code)
+            if self.is_child:
+                self._log.emit("child-calls", self._functions([code]))
             return monitoring.DISABLE
 
         def trace(self, on: bool) -> None:

@@ -193,17 +193,20 @@ class Session:
         lines, notes = instruments.tracer.take_lines(), instruments.footprint.take()
         instruments.trace(False)
         relative = instruments.footprint.relative
-        places = {}
+        places, examples = {}, {}
         for name, item in self._items.items():
             file, line, _ = item.reportinfo()
             own = (relative(str(file)), (line or 0) + 1 if isinstance(item, pytest.Function) else None)
             places[name] = (path.relpath(item.path, self._site["root"]), *own)
+            if isinstance(item, pytest.DoctestItem) and item.dtest.docstring:
+                examples[name] = item.dtest.docstring
         closing_hooks = closing.own_hooks(session.config, relative)
         instruments.trace(self._server.order is not None)
         return {
             "lines": lines,
             "notes": notes,
             "places": places,
+            "examples": examples,
             "deselected": self._deselected,
             "libraries": _library_files(),
             # A library may read, as it is imported, a variable that the project sets first.
