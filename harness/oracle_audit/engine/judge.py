@@ -73,8 +73,12 @@ class Judge:
     def decide(self) -> Verdict:
         while True:
             try:
+                briefing = self._suite.briefing
                 results, failure = self._run_required()
                 failure = failure or self._search()
+                # Another worker may have loosened the guard between the failure and its control.
+                if failure is not None and self._suite.briefing is not briefing:
+                    raise Again
             except Again:
                 self.showing = Showing()
                 continue
