@@ -323,6 +323,7 @@ def test_a_child_interpreter_rests_on_what_it_runs(project):
         {"calc.py": source.format(0, 1), "test_calc.py": tests + "def test_apart():\n    calc.apart()\n"}
     )
     agree(tiny)
+    assert rerun(tiny.write({".coverage": "left by a plain run"}).mutate()) == set()
     everything = {"apart"} if sys.version_info >= (3, 12) else {"apart", "loose"}
     assert rerun(tiny.write({"calc.py": source.format(0, 2)}).mutate()) == everything
     agree(tiny.write({"calc.py": source.format(1, 2)}))

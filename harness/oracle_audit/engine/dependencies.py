@@ -40,6 +40,7 @@ SET_FOR_EACH_RUN = frozenset(
 )
 TEST_FILE_NAME = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 NOT_DATA = re.compile(r"\.(?:py|md|rst)$|^(?:\.github|docs|mutants)/")
+REPORTS = re.compile(r"audits/.*\.md|\.coverage(?:\..*)?|coverage\.xml|htmlcov/.*")
 OUR_JSON = re.compile(rb'\{\s*(?:"kind": ?"oracle-audit |"format": ?\d+,\s*"commit":)')
 NATIVE_BUT_HARMLESS = frozenset(
     {"hypothesis", "markupsafe", "coverage", "yaml", "tomli", "charset_normalizer"}
@@ -189,8 +190,8 @@ class Dependencies:
             return f"error {error.errno}"
 
     def _may_be_input(self, name: str) -> bool:
-        """Our own reports are not: writing one must not void the results that it reports."""
-        if name.startswith("audits/") and name.endswith(".md"):
+        """Reports are not: writing one must not void the results that it reports."""
+        if REPORTS.fullmatch(name):
             return False
         if not (name.endswith(".json") and (self._root / name).is_file()):
             return True
