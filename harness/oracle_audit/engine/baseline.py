@@ -141,11 +141,8 @@ class Survey:
         record = Record(test, notes={note for note in notes if note[0] != "inspect"})
         if ("launcher", True) in notes and ("watched", True) not in notes:
             record.notes.add(("blind", "a program that may have started Python out of sight"))
-        for path, mask in lines.items():
-            if outline := self._outlines.get(path):
-                record.reach[path] = outline.reach_of_mask(mask)
-            else:
-                record.notes.add(("read", path))
+        record.reach = self._outlines.reach_of(lines)
+        record.notes.update(("read", path) for path in lines.keys() - record.reach.keys())
         for path, line, is_code in (value for kind, value in notes if kind == "inspect"):
             if (outline := self._outlines.get(path)) and (unit := outline.unit_at(line)):
                 record.notes.add(("inspect-code" if is_code else "inspect", (path, unit.key)))
@@ -210,9 +207,8 @@ class Survey:
         at_exit = trial.lines_at_exit if test == trial.current else {}
         merge(lines, at_exit)
         record = self._record(test, lines, trial.notes[test])
-        for path, mask in seen.get("lines_of_loads", {}).items():
-            if outline := self._outlines.get(path):
-                record.reach_of_loads |= outline.reach_of_mask(mask)
+        for reach in self._outlines.reach_of(seen.get("lines_of_loads", {})).values():
+            record.reach_of_loads |= reach
         if not all(map(is_conftest, at_exit)):
             record.notes.add(("closes", True))
         for name in ("leaks", "shares", "cpu_seconds", "shared_seconds", "waited", "skipped"):

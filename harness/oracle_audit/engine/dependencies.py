@@ -17,7 +17,7 @@ from oracle_audit.engine.outline import Outline, Outlines, digest
 from oracle_audit.engine.profile import Record
 from oracle_audit.engine.workspace import LEFT_OUT, Snapshot
 from oracle_audit.project import Project
-from oracle_audit.worker.messages import Note
+from oracle_audit.worker.messages import READ_KINDS, Note
 from oracle_audit.worker.processes import MARKER
 
 Dependency = tuple[str, str, str]
@@ -93,7 +93,7 @@ class Dependencies:
     def of_notes(self, notes: Iterable[Note]) -> set[Dependency]:
         found = set()
         for kind, value in notes:
-            if kind in ("read", "probe", "list", "env", "load-foreign") and not value.startswith("~"):
+            if (kind in READ_KINDS or kind == "load-foreign") and not value.startswith("~"):
                 found.add(self.on("read" if kind == "load-foreign" else kind, value))
             elif kind == "draws":  # Hypothesis draws on the project's literals, even in code that never runs.
                 found.add(self.on("literals"))

@@ -330,13 +330,13 @@ class Judge:
         is_planned = self._plan.at_import and case.route.kind == "import" and not self.showing.failures
         run = replace(self._whole_suite(case.route), is_last_word=is_planned)
         trial = self._attempt(run, self._patience)
-        if is_planned and not trial.failures and KEPT_ALIVE in with_unusual_writers(self._profile, trial):
-            self._reroute_unwatched()
         if trial.hung and not case.is_patient:
             raise Postpone
         failure = trial.failure
         if failure is None:
             self._pass_all(run, trial)
+            if KEPT_ALIVE in self.showing.unusual_state:
+                self._reroute_unwatched()
             return None
         # Controls of one test are much cheaper than those of the suite, and its neighbours need them too.
         is_new = failure.test in self._profile.position and not (trial.hung or case.failed[failure.test])

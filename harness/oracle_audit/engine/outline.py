@@ -8,7 +8,7 @@ import ast
 import re
 import warnings
 from bisect import bisect_right
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import blake2b
@@ -242,6 +242,11 @@ class Outlines:
             except (AuditError, OSError, SyntaxError, ValueError, RecursionError):
                 self._outlines[path] = None
         return self._outlines[path]
+
+    def reach_of(self, lines: Mapping[str, int]) -> dict[str, Reach]:
+        """From a bit for each line, by file. Files with no outline are left out."""
+        outlines = filter(None, map(self.get, lines))
+        return {outline.path: outline.reach_of_mask(lines[outline.path]) for outline in outlines}
 
     def any_text(self, path: str) -> str:
         file = self._root / path

@@ -154,8 +154,7 @@ class Profile:
         )
 
     def reach_of(self, lines: Lines) -> dict[str, Reach]:
-        outlines = filter(None, map(self._outlines.get, lines))
-        return {outline.path: outline.reach_of_mask(lines[outline.path]) for outline in outlines}
+        return self._outlines.reach_of(lines)
 
     def loading(self, reach: Reach) -> Tests:
         """The tests that run it before or while they load a module."""

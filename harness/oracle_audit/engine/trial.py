@@ -6,14 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oracle_audit.engine.verdict import Fact, Outcome, TestResult
-from oracle_audit.worker.messages import PROCESS_KINDS, Event, Note
+from oracle_audit.worker.messages import PROCESS_KINDS, READ_KINDS, Event, Note
 from oracle_audit.worker.reach import Calls, Lines, merge
 from oracle_audit.worker.state import Leaks
 
 STARTUP = ""
 """Stands for the test while none has started."""
-
-READS = frozenset({"read", "probe", "list", "env"})
 
 
 @dataclass
@@ -123,7 +121,7 @@ class Trial:
                 merge(self.extra_lines[self.current], {path: 1 << line})
             case ("teardown", users, lines, notes):
                 for user in users:
-                    self.notes[user] |= {note for note in notes if note[0] in READS}
+                    self.notes[user] |= {note for note in notes if note[0] in READ_KINDS}
                     merge(self.extra_lines[user], lines)
             case ("exit-lines", lines):
                 self.lines_at_exit = lines

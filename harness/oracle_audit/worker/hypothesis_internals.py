@@ -10,7 +10,7 @@ from typing import Any
 from oracle_audit.worker.messages import Site, Swap
 from oracle_audit.worker.reach import nested
 from oracle_audit.worker.unpatched import path
-from oracle_audit.worker.values import plain_modules
+from oracle_audit.worker.values import file_of, plain_modules
 
 DEFAULT_SEED = 0
 
@@ -146,7 +146,5 @@ def _literals(function: CodeType) -> set[str]:
 
 def _modules(are_local: bool) -> list[ModuleType]:
     is_local = sys.modules["hypothesis.internal.conjecture.providers"].is_local_module_file
-    files = {module: vars(module).get("__file__") for module in plain_modules()}
-    return [
-        module for module, file in files.items() if (isinstance(file, str) and is_local(file)) == are_local
-    ]
+    files = {module: file_of(module) for module in plain_modules()}
+    return [module for module, file in files.items() if bool(file and is_local(file)) == are_local]

@@ -16,6 +16,9 @@ Note = tuple[str, Any]
 PROCESS_KINDS = frozenset({"fork", "python", "program"})
 """What a "uses" note says when a process was started."""
 
+READ_KINDS = frozenset({"read", "probe", "list", "env"})
+"""The notes that name a file, a folder or a variable which was looked at."""
+
 LAST_CALL = SIGXCPU
 """Asks a fork that hangs to tell what it has run, and to end."""
 HEADER_BYTES = 4

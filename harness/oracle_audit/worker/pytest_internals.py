@@ -10,7 +10,7 @@ import pytest
 from _pytest import fixtures, nodes, python, unraisableexception
 from _pytest.assertion import util as assertion_util
 
-from oracle_audit.worker.values import plain_modules
+from oracle_audit.worker.values import file_of, plain_modules
 
 REPORTERS = ("lfplugin", "nfplugin", "stepwiseplugin", "terminalprogress")
 PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
@@ -48,7 +48,7 @@ def remember_packages(items: Iterable[pytest.Item]) -> None:
     """Setting up a package finds its module anew, which takes longer than a small test."""
     find = python.importtestmodule
     packages = {node for item in items for node in item.listchain() if isinstance(node, pytest.Package)}
-    loaded = {vars(module).get("__file__") for module in plain_modules()}
+    loaded = set(map(file_of, plain_modules()))
     files = {package.path / "__init__.py": package.config for package in packages}
     known = {file: find(file, config) for file, config in files.items() if str(file) in loaded}
     vars(python)["importtestmodule"] = lambda path, config: (

@@ -69,7 +69,6 @@ class StateWatch:
         self._roots: list[tuple[int | str, object]] = []
         self._owners: list[object] = []
         self._process = _process_state()
-        self._digest: Callable[[object], int | None] = digest
         self._modules: set[str] = set()
         self._module_count = 0
         self._list()
@@ -105,14 +104,14 @@ class StateWatch:
     def check(self, with_digests: bool = True) -> Leaks:
         """What has changed since the last check."""
         leaks: Leaks = {}
-        self._digest = digest if with_digests else lambda _: None
         for change in self._holdings.changes():
-            self._explain(change, leaks)
+            self._explain(change, leaks, with_digests)
         for probed in self._probed:
             target, before = probed
             if (state := probe(target)) != before:
                 probed[1] = state
-                _record(leaks, self._labels(target), self._digest([self._place(target), target]))
+                content = digest([self._place(target), target]) if with_digests else None
+                _record(leaks, self._labels(target), content)
                 self._walk(_in_context(target))
         if (process := _process_state()) != self._process:
             self._process = process
@@ -124,12 +123,13 @@ class StateWatch:
             self._list()
         return leaks
 
-    def _explain(self, change: Change, leaks: Leaks) -> None:
+    def _explain(self, change: Change, leaks: Leaks, with_digests: bool) -> None:
         container = change.container
         if change.dropped and id(container) not in self._libraries and would_be_missed(change.dropped):
             leaks[KEPT_ALIVE] = 1
         if (names := self._namespaces.get(id(container))) is None:
-            content = self._digest([self._place(container), *change.contents, *change.keys])
+            splices = (*change.contents, *change.keys)
+            content = digest([self._place(container), *splices]) if with_digests else None
             _record(leaks, self._labels(container), content)
             self._walk((id(container), each) for each in change.newly_held)
             return
@@ -142,7 +142,9 @@ class StateWatch:
                 continue
             if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
                 label = name + self._suffixes[id(container)]
-                _record(leaks, [label], None if value is self else self._digest([title, value]))
+                _record(
+                    leaks, [label], digest([title, value]) if with_digests and value is not self else None
+                )
                 self._walk([(label, value)] if value is not self else [])
 
     def _add_new_modules(self) -> list[str]:
