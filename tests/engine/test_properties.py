@@ -7,11 +7,14 @@ import tempfile
 import types
 from pathlib import Path
 
+import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from oracle_audit.engine.outline import Outline, bits
+from oracle_audit.engine.patch import swaps_for
 from oracle_audit.engine.workspace import Snapshot, Workspace
+from oracle_audit.mutation.mutant import Edit
 from oracle_audit.project import Project
 from oracle_audit.worker.holdings import splice
 from oracle_audit.worker.messages import frame, unframe
@@ -23,6 +26,9 @@ PIECES = [
     "@staticmethod\ndef g{n}(\n    a=1,\n):\n    '''Text.'''\n    return a\n",
     "class C{n}:\n    x = 1\n\n    def m(self):\n        return lambda: 2\n",
     "if True:\n    def h{n}():\n        yield\n",
+    "try:\n    id(0)\nexcept OSError:\n    def i{n}():\n        pass\n",
+    "if 0 in ():\n    pass\nelif 1 in ():\n    class D{n}:\n        def m(self):\n            pass\n",
+    "match 1:\n    case 2:\n        def k{n}():\n            pass\n",
     "X{n} = [\n    1,\n]\n",
 ]
 
@@ -39,6 +45,15 @@ def test_comments_and_line_ends_change_no_key(data, pieces, newline):
     for key, mask in before.reach(range(1, len(before.lines) + 1)).items():
         texts = [[each.lines[n - 1].strip() for n in each.lines_of(key, mask)] for each in (before, after)]
         assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize("piece", PIECES)
+def test_a_function_in_any_block_compiles_alone_to_the_same_code(piece):
+    outline = Outline("a.py", piece.format(n=0))
+    for unit in outline.units:
+        end = outline.starts[unit.last]
+        (swap,) = swaps_for([Edit("a.py", end, end, "", unit.last, unit.last)], {"a.py": outline})
+        assert swap["new"].co_code == swap["old"].co_code
 
 
 @seed(0)

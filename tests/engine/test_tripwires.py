@@ -66,3 +66,18 @@ def test_on_functions_made_at_random(seed, monkeypatch):
 @pytest.mark.parametrize("arguments", [(0, 1), (1, 0), (-1, 2)])
 def test_on_awkward_syntax(arguments, monkeypatch):
     assert check(AWKWARD, arguments, monkeypatch)
+
+
+LOOKUPS = """
+def f(a, b):
+    from collections import defaultdict
+    counts = defaultdict(int)
+    sign = {0: "zero", 1: "one", 7: "seven"}.get(a, "other")
+    return sign, ["x", "y", "z"][b], a in {5, 6}, counts[a + 1] and 0, {**counts}.get(9), dict(counts)
+"""
+
+
+@pytest.mark.parametrize("arguments", [(0, 1), (5, 0)])
+def test_an_entry_that_is_not_looked_up_makes_no_difference(arguments, monkeypatch):
+    quiet = "".join(check(LOOKUPS, arguments, monkeypatch))
+    assert "XXsevenXX" in quiet and "XXzXX" in quiet

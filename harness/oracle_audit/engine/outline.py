@@ -92,9 +92,9 @@ class Outline:
                     self._classes.append((span, name))
                 if "Test" in name:
                     self._declarations.update(range(span[0], _span(inner[0])[0]))
-                # An `elif` sits at its `if`'s depth.
-                is_elif = self.lines[span[0] - 1].lstrip().startswith("elif")
-                around = enclosing if is_elif else (*enclosing, (span[0], header))
+                # These sit at the depth of their `if` or `try`.
+                is_clause = self.lines[span[0] - 1].lstrip().startswith(("elif", "except"))
+                around = enclosing if is_clause else (*enclosing, (span[0], header))
                 self._scan(inner, f"{prefix}{name}." if is_class else prefix, around)
             else:
                 self._statement_lines.update(span)

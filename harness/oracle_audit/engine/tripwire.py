@@ -11,13 +11,15 @@ from oracle_audit.engine.patch import function_alone, parsed
 from oracle_audit.mutation.mutant import Edit
 from oracle_audit.worker.tripwire import CHECK, INERT_BUILTINS
 
+DISPLAYS = (ast.Tuple, ast.List, ast.Set, ast.Dict)
 WITHOUT_EFFECTS = (
-    *(ast.Name, ast.Constant, ast.Attribute, ast.Tuple, ast.BoolOp, ast.BinOp, ast.UnaryOp),
+    *DISPLAYS,
+    *(ast.Name, ast.Constant, ast.Attribute, ast.BoolOp, ast.BinOp, ast.UnaryOp),
     *(ast.IfExp, ast.Load, ast.cmpop, ast.boolop, ast.operator, ast.unaryop),
 )
 KEPT_AS_TEXT = ("annotation", "returns", "pattern", "type_params")
 """Fields that can count without being evaluated."""
-MAX_COMPARED_LINES = 12
+MAX_COMPARED_LINES = 60
 RECENT_FUNCTIONS = 4
 
 Pair = tuple[ast.AST, ast.AST]
@@ -43,8 +45,12 @@ def tripwire_for(edit: Edit, outline: Outline) -> Tripwire | None:
         path.pop()
     if not path or _is_docstring(path[-2][0]):
         return None
-    while _can_compare(path[-1]) and _can_compare(path[-2]):
-        path.pop()
+    top = len(path) - 1
+    while _can_compare(path[top]) and _can_compare(path[top - 1]):
+        top -= 1
+    while top < len(path) - 1 and isinstance(path[top][0], DISPLAYS):  # Two new containers always differ.
+        top += 1
+    del path[top + 1 :]
     (parent, _), (old, new) = path[-2:]
     assert isinstance(old, ast.expr) and old.end_lineno and old.end_col_offset is not None
     sides = ""
@@ -52,7 +58,7 @@ def tripwire_for(edit: Edit, outline: Outline) -> Tripwire | None:
     if _can_compare((old, new)) and not any(isinstance(node, ast.ClassDef) for node, _ in path):
         is_condition = isinstance(parent, ast.If | ast.IfExp | ast.While) and parent.test is old
         values = (f"{'not not ' * is_condition}({ast.unparse(node)})" for node in (old, new))
-        called = sorted({ast.unparse(call.func) for node in (old, new) for call in _calls(node)})
+        called = sorted({name for node in (old, new) for name in _called_names(node)})
         sides = ", ".join(f"lambda: {value}" for value in (*values, f"[{', '.join(called)}]"))
     start = _offset(outline, old.lineno, old.col_offset)
     return Tripwire(start, _offset(outline, old.end_lineno, old.end_col_offset), sides)
@@ -124,8 +130,9 @@ def _is_docstring(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-def _calls(root: ast.AST) -> list[ast.Call]:
-    return [node for node in ast.walk(root) if isinstance(node, ast.Call)]
+def _called_names(root: ast.AST) -> list[str]:
+    functions = (node.func for node in ast.walk(root) if isinstance(node, ast.Call))
+    return [function.id for function in functions if isinstance(function, ast.Name)]
 
 
 def _can_compare(pair: Pair) -> bool:
@@ -138,15 +145,22 @@ def _can_compare(pair: Pair) -> bool:
 
 
 def _has_no_effect(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call):
-        return isinstance(node.func, ast.Name) and node.func.id in INERT_BUILTINS
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Dict(), attr="get")):
+            return True
+        case ast.Call():
+            return isinstance(node.func, ast.Name) and node.func.id in INERT_BUILTINS
+        case ast.Subscript():  # A `defaultdict` would gain a key.
+            return isinstance(node.value, DISPLAYS)
+        case ast.Dict():
+            return None not in node.keys
     if isinstance(node, ast.Compare):  # Searching an iterator uses it up.
         searched = (
             right
             for how, right in zip(node.ops, node.comparators, strict=True)
             if isinstance(how, ast.In | ast.NotIn)
         )
-        return all(isinstance(each, ast.Tuple | ast.Constant) for each in searched)
+        return all(isinstance(each, (*DISPLAYS, ast.Constant)) for each in searched)
     return isinstance(node, WITHOUT_EFFECTS)
 
 
