@@ -46,14 +46,14 @@ class VerdictCache:
         )
         if not verdict.outcome.detected:
             verdict = replace(verdict, outcome=plan.outcome_if_passed)
-        stretches, are_all = self._unchanged_stretches(saved["tests"], self._names(plan, verdict))
+        stretches, unchanged, are_all = self._unchanged_stretches(saved["tests"], self._names(plan, verdict))
         tests, (state, readers) = union(stretches), saved["state"]
         if plan.job.wants_results:
             is_valid = are_all and not plan.tests & ~tests
         elif verdict.outcome.detected:
             is_valid = are_all and not tests & ~self._profile.deciding
         else:
-            is_valid, stretches = True, self._untouched(stretches, plan.tests & ~tests)
+            is_valid, stretches = True, self._untouched(stretches, plan.tests & ~tests, unchanged)
         is_valid = is_valid and readers == self._readers(state)
         return Remembered(verdict, Grounds(common, stretches, state)) if is_valid else None
 
@@ -80,11 +80,12 @@ class VerdictCache:
     def forget(self, plan: Plan) -> None:
         self._store.put(self._generation, {plan.key: None})
 
-    def _untouched(self, stretches: tuple[Tests, ...], due: Tests) -> tuple[Tests, ...]:
+    def _untouched(self, stretches: tuple[Tests, ...], due: Tests, unchanged: Tests) -> tuple[Tests, ...]:
         """Those that need not run again with the tests that are due."""
         profile = self._profile
         # Under the mutant, a test may read state, or write some, by lines that its baseline never ran.
-        due, before = profile.with_feeders(due) | union(stretches) & after_first(due & profile.leaking), 0
+        exposed = union(stretches) & after_first(due & ~unchanged & profile.leaking)
+        due, before = profile.with_feeders(due) | exposed, 0
         while due != before:
             before = due
             due = profile.with_earlier_sharers(due | union(each for each in stretches if each & due))
@@ -110,11 +111,12 @@ class VerdictCache:
         members = self._store.get(self._generation, key)
         return frozenset(members) if members is not None and self._dependencies.hold(members) else None
 
-    def _load_stretches(self, key: str, names: Names) -> tuple[tuple[Tests, ...], bool]:
-        """Those that are unchanged, and whether all are."""
+    def _load_stretches(self, key: str, names: Names) -> tuple[tuple[Tests, ...], Tests, bool]:
+        """Those that are unchanged, the unchanged tests of any, and whether that is all of them."""
         members = self._store.get(self._generation, key)
-        found = [names.find(stretch) for stretch in members or ()]
-        return tuple(filter(None, found)), members is not None and all(found)
+        found = [(names.find(stretch), len(stretch)) for stretch in members or ()]
+        whole = tuple(tests for tests, count in found if tests.bit_count() == count)
+        return whole, union(tests for tests, _ in found), members is not None and len(whole) == len(found)
 
 
 class KillerHistory:

@@ -72,7 +72,10 @@ class Examiner:
         for trial in trials:
             common |= on.of_calls(trial.called) | on.of_notes(trial.all_notes)
         if verdict.outcome.detected and not tests:  # Collection failed, or a test that only the mutant has.
-            common.update(on.on("rest", file) for file in {record.file for record in profile.records})
+            # No test's decorator has a part in it if the mutated file could not even be imported.
+            cannot_load = any(("failed-load", plan.mutant.path) in trial.all_notes for trial in trials)
+            files = {record.file for record in profile.records}
+            common.update(on.on("frame" if cannot_load else "rest", file) for file in files)
         return Grounds(frozenset(common), (tests,), state)
 
     def _in_stretches(self, trial: Trial) -> Grounds:

@@ -30,11 +30,8 @@ class Names:
         return [self._keys[index] for index in bits(tests)]
 
     def find(self, keys: Iterable[str]) -> Tests:
-        """0 unless they are all still there."""
-        try:
-            return sum(1 << self._position[key] for key in keys)
-        except KeyError:
-            return 0
+        """Those that are still there."""
+        return sum(1 << self._position[key] for key in keys if key in self._position)
 
 
 class Identities:

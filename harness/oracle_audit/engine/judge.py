@@ -164,8 +164,7 @@ class Judge:
         if plan.at_import and not case.known_to_pass:
             return self._probe(tests) or self._ask_whole_suite()
         untried = tests & ~case.known_to_pass
-        worth_probing = untried & plan.likely if plan.at_import else untried
-        if case.route.kind == "import" and (failure := self._probe(worth_probing)):
+        if case.route.kind == "import" and not case.known_to_pass and (failure := self._probe(untried)):
             return failure
         # Their readers would be called for anyway, at the cost of another run.
         followers = self._profile.with_followers(untried, self._profile.restless)
@@ -229,14 +228,15 @@ class Judge:
         in_place, first = profile.with_feeders(wanted) & self._suite.trusted, []
         if not is_in_order:
             ranked = ordering.ranked(self._plan, wanted, self._hints)
-            if ordering.in_place >> ranked[0] & 1 and len(ranked) > 1:
+            if ordering.in_place >> ranked[0] & 1 and len(ranked) > 1 and self._case.route.kind != "import":
                 yield self._run(
                     [*self._alone(profile.records[ranked[0]].id), *ordering.worth_a_guess(ranked)]
                 )
             in_place &= ordering.in_place
             first = [profile.records[index].id for index in ranked if not in_place >> index & 1]
         run = self._run(first + profile.ids(in_place), with_new_tests=self._plan.at_import, is_last_word=True)
-        yield replace(run, watched=wanted)
+        is_retrial = bool(self._case.known_to_pass) and run.route.kind == "import"
+        yield replace(run, watched=wanted, is_retrial=is_retrial)
 
     def _alone(self, test: str) -> list[str]:
         return self._suite.feeders.before(test, self._suite.trusted, self._plan)
@@ -273,7 +273,7 @@ class Judge:
         elif not trial.ran:  # Only collection has to work in the control, so one case of each test will do.
             families = {self._suite.ordering.family(each) for each in run.tests if run.only_their_files}
             cases = self._profile.ids(union(each & -each for each in families))
-            run = replace(run, tests=tuple(cases), is_last_word=False, watched=0)
+            run = replace(run, tests=tuple(cases), is_last_word=False, watched=0, is_retrial=False)
         if not self._is_steady(failure, run, trial):
             return None
         if not self._plan.job.wants_results:  # The runs that led here showed nothing more.

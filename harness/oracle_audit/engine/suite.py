@@ -2,10 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from threading import Lock
 
@@ -80,6 +81,8 @@ class Run:
     """Its passes are kept, so it reports its calls in stretches, and the state that tests leave."""
     watched: Tests = 0
     is_traced: bool = False
+    is_retrial: bool = False
+    """The mutant has passed a whole collection before, so other files are only imported."""
 
 
 @dataclass(frozen=True)
@@ -143,11 +146,15 @@ class Suite:
         if run.is_last_word:
             order["cuts"], order["watched"] = self._cuts(run), frozenset(self.profile.ids(run.watched))
         if run.only_their_files:
-            records = self.profile.records
-            own = {records[self.profile.position[test]].file for test in run.tests}
-            order["files"] = sorted(own | self.hazards.meddling_files)
+            order["files"] = sorted(self._files_of(run.tests) | self.hazards.meddling_files)
             order["names"] = {name for test in run.tests for name in names_in(test)}
+        elif run.is_retrial:  # A test that is set aside can still fail to be collected.
+            set_aside = self.profile.ids(self.profile.all & ~self.trusted)
+            order["files"], order["imports_all"] = sorted(self._files_of([*run.tests, *set_aside])), True
         return self.execute(worker, run.route, order, change, self.limits(patience), alone)
+
+    def _files_of(self, tests: Iterable[str]) -> set[str]:
+        return {self.profile.records[self.profile.position[test]].file for test in tests}
 
     def _cuts(self, run: Run) -> frozenset[str]:
         """The last test of each stretch. Where closing hooks can run, any test may bear on them."""
@@ -155,9 +162,9 @@ class Suite:
         times = [records[position[test]].seconds for test in run.tests]
         length, spent = max(MIN_STRETCH_SECONDS, sum(times) / MAX_STRETCHES), 0.0
         cuts = set(run.tests[-1:])
-        for test, seconds in zip(run.tests, times if run.route.stage != BARE else (), strict=False):
-            spent += seconds
-            if spent > length:
+        for test, (own, following) in zip(run.tests, pairwise(times), strict=False):
+            spent += own
+            if spent + following > length and run.route.stage != BARE:
                 cuts.add(test)
                 spent = 0.0
         return frozenset(cuts)

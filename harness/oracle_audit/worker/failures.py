@@ -41,6 +41,12 @@ def location_of(error: BaseException, relative: Callable[[str], str | None]) -> 
     return places[-1] if places else ""
 
 
+def modules_loading(error: BaseException, relative: Callable[[str], str | None]) -> set[str]:
+    """The project's files whose import it cut short."""
+    codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    return {name for code in codes if code.co_name == "<module>" and (name := relative(code.co_filename))}
+
+
 def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 

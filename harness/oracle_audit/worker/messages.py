@@ -102,6 +102,8 @@ class Order(TypedDict, total=False):
     """Collect only these test files."""
     names: set[str]
     """In them, collect only these classes and functions."""
+    imports_all: bool
+    """Import the other test files too, for what they do as they load."""
     mutated: list[str]
     swaps: list[Swap]
     tripwire: bool

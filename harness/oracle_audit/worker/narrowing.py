@@ -1,6 +1,7 @@
 """Collects only the files and names that an order asks for."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,13 +18,18 @@ class Narrowing:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return self._is_left_out(collection_path) or None
+        return (not self._order().get("imports_all") and self._is_left_out(collection_path)) or None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        """For the files that pytest had already listed when the server paused."""
-        is_left_out = isinstance(collector, pytest.File) and self._is_left_out(collector.path)
-        return pytest.CollectReport(collector.nodeid, "passed", None, []) if is_left_out else None
+        """For the files that are only imported, or that pytest had listed when the server paused."""
+        if not (isinstance(collector, pytest.File) and self._is_left_out(collector.path)):
+            return None
+        if not self._order().get("imports_all"):
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        if isinstance(collector, pytest.Module):
+            vars(collector)["collect"] = partial(_import_only, collector)
+        return None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
@@ -36,3 +42,8 @@ class Narrowing:
             return False
         name = path.relpath(location, self._root)
         return not any(file == name or file.startswith(name + "/") for file in files)
+
+
+def _import_only(module: pytest.Module) -> list[pytest.Item]:
+    _ = module.obj
+    return []

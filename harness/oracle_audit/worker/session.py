@@ -109,7 +109,10 @@ class Session:
 
     def _fail_collection(self, node: str, error: BaseException) -> None:
         self._has_collection_errors = True
-        place = failures.location_of(error, self._instruments.footprint.relative)
+        footprint = self._instruments.footprint
+        for module in failures.modules_loading(error, footprint.relative):
+            footprint.note("failed-load", module)
+        place = failures.location_of(error, footprint.relative)
         self._emit("failed", node, "setup-failed", failures.message_of(error), place, "")
         if self._is_fork_of_session:
             self._leave()

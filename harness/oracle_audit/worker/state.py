@@ -20,14 +20,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from itertools import repeat
 from operator import is_
-from os import environ
 from typing import Any
 
 from oracle_audit.worker.holdings import Change, Holdings
-from oracle_audit.worker.unpatched import os
+from oracle_audit.worker.process_state import ProcessState
 from oracle_audit.worker.values import (
     ATOMS,
-    attempt,
     attributes,
     digest,
     file_of,
@@ -68,7 +66,7 @@ class StateWatch:
         self._relative = relative
         self._roots: list[tuple[int | str, object]] = []
         self._owners: list[object] = []
-        self._process = _process_state()
+        self._process = ProcessState.now()
         self._modules: set[str] = set()
         self._module_count = 0
         self._list()
@@ -113,9 +111,9 @@ class StateWatch:
                 content = digest([self._place(target), target]) if with_digests else None
                 _record(leaks, self._labels(target), content)
                 self._walk(_in_context(target))
-        if (process := _process_state()) != self._process:
+        if (process := ProcessState.now()) != self._process:
+            leaks[EVERYTHING] = process.digest_since(self._process, self._relative)
             self._process = process
-            leaks[EVERYTHING] = hash(repr(process))
         leaks.update((f"={name}::", None) for name in self._add_new_modules())
         # Much of what has been added may be garbage by now.
         self._checked_beyond += self.size - self._listed
@@ -276,23 +274,3 @@ def _record(leaks: Leaks, labels: Iterable[str], content: int | None) -> None:
     for label in set(labels):
         before = leaks.get(label, 0)
         leaks[label] = None if content is None or before is None else before + content
-
-
-def _logging_state(logging: Any) -> object:
-    manager = logging.root.manager
-    levels = [
-        (name, logger.level) for name, logger in manager.loggerDict.items() if vars(logger).get("level")
-    ]
-    return logging.root.level, manager.disable, levels
-
-
-def _process_state() -> tuple[object, ...]:
-    logging, decimal = sys.modules.get("logging"), sys.modules.get("decimal")
-    return (
-        attempt(lambda _: os.getcwd(), None),
-        dict(vars(environ)["_data"]),
-        list(sys.path),
-        sys.getrecursionlimit(),
-        logging and attempt(_logging_state, logging),
-        decimal and attempt(lambda module: (module.getcontext().prec, module.getcontext().rounding), decimal),
-    )
