@@ -140,6 +140,14 @@ def test_a_variable_that_a_test_reads(project, condition, where):
 
 
 @pytest.mark.slow
+def test_a_proxy_that_urllib_finds(project):
+    condition = "'gopher' in importlib.import_module('urllib.request').getproxies()"
+    tiny = project(FILES | {"test_switch.py": switched_test(condition, "in-the-test")})
+    assert outcomes(tiny.mutate(), "loose") == {"survived"}
+    assert outcomes(tiny.mutate(env={"Gopher_Proxy": "unused"}), "loose") == {"killed"}
+
+
+@pytest.mark.slow
 def test_the_selection_and_installed_packages(project, tmp_path):
     tiny = project(FILES | {"test_switch.py": switched_test("__import__('library').ON", "in-the-test")})
 
@@ -266,8 +274,10 @@ def test_a_test_added_to_a_class_that_another_file_inherits(project):
     assert (rerun(added), outcomes(added, "loose")) == ({"loose"}, {"killed"})
 
 
-def test_hypothesis_does_not_tie_the_cache_to_every_variable(project):
-    tiny = project({**FILES, "conftest.py": "import hypothesis\n"})
+def test_libraries_that_go_through_the_environment_do_not_tie_the_cache_to_it(project):
+    tiny = project(
+        {**FILES, "conftest.py": "import hypothesis, urllib.request\nurllib.request.getproxies()\n"}
+    )
     assert rerun(tiny.mutate(env={"RUN_NUMBER": "1"})) and not rerun(tiny.mutate(env={"RUN_NUMBER": "2"}))
 
 
@@ -337,3 +347,29 @@ def test_a_doctest_rests_on_its_own_text(project):
     assert "survived" in outcomes(tiny.mutate(), "add")
     assert rerun(tiny.write({"calc.py": source.format("> 0", 2)}).mutate()) == set()
     assert "survived" not in outcomes(tiny.write({"calc.py": source.format("== 3", 2)}).mutate(), "add")
+
+
+def test_a_retried_survivor_finds_what_other_test_files_did_as_they_loaded(project):
+    """Only `test_a` imports the plugin, and only the new test looks for its entry."""
+    files = {
+        "calc.py": "TABLE = {}\nNAME = 'plugin'\n",
+        "plugin.py": "import calc\ncalc.TABLE[calc.NAME] = ...\n",
+        "test_a.py": "import plugin\ndef test_nothing(): assert plugin\n",
+    }
+    tiny = project(files)
+    assert "survived" in outcomes(agree(tiny, "calc.py"), "")
+    added = {"test_b.py": "import calc\ndef test_names():\n    assert set(calc.TABLE) <= {'plugin'}\n"}
+    assert "survived" not in outcomes(agree(tiny.write(added), "calc.py"), "")
+
+
+def test_a_new_test_leaves_a_mutant_that_cannot_be_imported_alone(project):
+    tests = "import calc, pytest\ndef test_first():\n    assert calc.SIZE\n"
+    by_decorator = "@pytest.mark.parametrize('n', calc.CASES)\ndef test_cases(n):\n    pass\n"
+    tiny = project({"calc.py": "WORD = ...\nSIZE = len([WORD])\nTWICE = SIZE + SIZE\nCASES = [...]\n"})
+
+    def breaking_collection(text):
+        run = agree(tiny.write({"test_calc.py": text}))
+        return {each["line"]: each["cached"] for each in run.mutants if each["outcome"] == "setup-failed"}
+
+    assert breaking_collection(tests + by_decorator) == {2: False, 4: False}
+    assert breaking_collection(tests + "def test_second():\n    pass\n") == {2: True}

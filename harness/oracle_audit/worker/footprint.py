@@ -258,13 +258,13 @@ class Footprint:
         get_item, iterate, note = mapping.__getitem__, mapping.__iter__, self.note
 
         def noting_get_item(environment: object, name: Any) -> Any:
-            if isinstance(name, str | bytes) and not _is_copied_by_wsgiref():
+            if isinstance(name, str | bytes) and not _is_swept_by_python():
                 note("env", os.fsdecode(name))
             return get_item(environment, name)
 
         def noting_iterate(environment: object) -> Any:
             # Hypothesis looks through them all for its own, which every verdict rests on anyway.
-            if not _is_copied_by_wsgiref() and _asked_by_user(may_be_import=False):
+            if not _is_swept_by_python() and _asked_by_user(may_be_import=False):
                 note("env", "*")
             return iterate(environment)
 
@@ -336,8 +336,16 @@ def _path_of(descriptor: int) -> str | None:
     return location if location.startswith("/") and not location.endswith(" (deleted)") else None
 
 
-def _is_copied_by_wsgiref() -> bool:
-    """It copies the whole environment as Django imports it, which would tie the cache to every variable."""
+def _is_swept_by_python() -> bool:
+    """These go through the whole environment, which would tie the cache to every variable.
+
+    wsgiref copies it as Django imports it. urllib looks for proxies, which every verdict rests on anyway.
+    """
+    frame = sys._getframe(1).f_back
+    while frame is not None and frame.f_globals.get("__name__") == "collections.abc":
+        frame = frame.f_back
+    if frame is not None and frame.f_globals.get("__name__") == "urllib.request":
+        return True
     spec = getattr(sys.modules.get("wsgiref.handlers"), "__spec__", None)
     return getattr(spec, "_initializing", False)
 
