@@ -77,17 +77,17 @@ class Survey:
         recalled = (
             saved.recall({test: self._own(test) for test in self._places}) if options.use_cache else None
         )
-        records = recalled and self._update(recalled)
-        if not records:
+        if not (profile := recalled and self._update(recalled)):
             self.findings = from_collection
-            records = self._measure(quiet_others)
+            profile = self._profile(self._measure(quiet_others))
+        records = profile.records
         self._check_red(records)
         lazy = saved.lazy_dependencies(records)
         if not recalled or recalled.has_lost_tests or records is not recalled.records:
             saved.save(records, vars(self.findings), lazy)
         self.generation = digest(key, sorted(lazy)) if lazy else key
         self._store.use(self.generation)
-        return self._profile(records)
+        return profile
 
     def _profile(self, records: list[Record]) -> Profile:
         return Profile(self._collection, records, self.findings.libraries, self._outlines)
@@ -264,9 +264,10 @@ class Survey:
     def _flips(self, record: Record) -> None:
         record.failure = self.findings.flaky[record.id] = "it both passes and fails with no mutant"
 
-    def _update(self, recalled: Recalled) -> list[Record] | None:
+    def _update(self, recalled: Recalled) -> Profile | None:
         """None if the whole suite has to run."""
-        self.findings, profile = Findings(**recalled.findings), self._profile(recalled.records)
+        self.findings = Findings(**recalled.findings)
+        profile = self._profile(recalled.records)
         for test in profile.ids(recalled.changed):
             self.findings.flaky.pop(test, None)
         red = profile.where(lambda record: record.failure)
@@ -275,13 +276,13 @@ class Survey:
 
         def measure(tests: list[str]) -> dict[str, Record] | None:
             fresh = self._records(self._try(self.findings.mode, tests, trace=True))
-            return fresh if fresh.keys() == set(tests) and not profile.named(_failing(fresh)) & ~red else None
+            if fresh.keys() != set(tests) or profile.named(_failing(fresh)) & ~red:
+                return None
+            for test in fresh.keys() & self.findings.flaky.keys():
+                self._flips(fresh[test])
+            return fresh
 
-        records = renewed(recalled.records, recalled.changed | red, self._profile, measure)
-        for record in records or ():
-            if record.id in self.findings.flaky:
-                self._flips(record)
-        return records
+        return renewed(profile, recalled.changed | red, self._profile, measure)
 
     def _check_red(self, records: list[Record]) -> None:
         red = [record for record in records if record.failure and not record.is_seedless]

@@ -9,8 +9,9 @@ from functools import partial
 from oracle_audit.engine.cache import KillerHistory, Remembered, VerdictCache
 from oracle_audit.engine.dependencies import Dependencies
 from oracle_audit.engine.grounds import Examiner, Grounds, Showing
+from oracle_audit.engine.hearing import Case, Hearing, NoVerdict, Postpone
 from oracle_audit.engine.job import Options
-from oracle_audit.engine.judge import Case, Judge, NoVerdict, Postpone
+from oracle_audit.engine.judge import Judge
 from oracle_audit.engine.ordering import Hints
 from oracle_audit.engine.outline import Outlines
 from oracle_audit.engine.patch import swaps_for
@@ -166,14 +167,12 @@ class Docket:
         former = self.history.killers.get(plan.mutant.id) if self.options.use_cache else None
         case.is_likely_to_survive = hints.expects_survival and not former
         try:
-            change = self._change(case)
-            judge = Judge(
-                self.suite, worker, case, change, ([former] if former else []) + hints.best_for(plan)
-            )
+            hearing = Hearing(self.suite, worker, case, self._change(case))
+            judge = Judge(hearing, ([former] if former else []) + hints.best_for(plan))
             verdict = self.known_verdict(plan) if self.options.confirm else None
             if verdict is None:
                 verdict = judge.decide()
-                self._remember(case, verdict, judge.showing)
+                self._remember(case, verdict, hearing.showing)
             if self.options.confirm and (verdict := judge.confirm(verdict)).outcome is Outcome.ERROR:
                 self.cache.forget(plan)
             return verdict

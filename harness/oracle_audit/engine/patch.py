@@ -37,10 +37,12 @@ def _swap(outline: Outline, unit: Unit, edits: list[Edit]) -> Swap | None:
         return None
     mutated = function_alone(outline, unit, edits)
     try:
-        with COMPILER_LOCK, warnings.catch_warnings(action="error"):
+        with COMPILER_LOCK, warnings.catch_warnings(record=True, action="always") as warned:
             flags = module.co_flags & __future__.annotations.compiler_flag
             code = compile(mutated, outline.path, "exec", flags=flags, dont_inherit=True)
-    except (SyntaxError, Warning):  # The project's warning filters decide, at import.
+    except SyntaxError:
+        return None
+    if warned:  # The project's warning filters decide, at import.
         return None
     outer = [
         each for each in nested(code) if "<" not in each.co_qualname and each.co_firstlineno >= unit.first

@@ -61,27 +61,26 @@ class SavedBaseline:
 
 
 def renewed(
-    records: list[Record],
+    profile: Profile,
     stale: Tests,
     profile_of: Callable[[list[Record]], Profile],
     measure: Callable[[list[str]], dict[str, Record] | None],
-) -> list[Record] | None:
+) -> Profile | None:
     """Measures the stale tests, and all that pass state to or from them. None if that will not do."""
     # What a changed test reads is not known yet, so every earlier test that leaves state runs too.
-    earlier = enumerate(records[: stale.bit_length()])
+    earlier = enumerate(profile.records[: stale.bit_length()])
     stale |= union(1 << index for index, record in earlier if _leaves_state(record))
     done = 0
     while stale & ~done:
-        profile = profile_of(records)
+        records = profile.records
         if (fresh := measure(profile.ids(stale))) is None:
             return None
         if any(_locale_set_by(each) != _locale_set_by(fresh.get(each.id, each)) for each in records):
             return None
         done, stale = stale, profile.with_followers(stale)
-        records = [fresh.get(record.id, record) for record in records]
-        profile = profile_of(records)
+        profile = profile_of([fresh.get(record.id, record) for record in records])
         stale = profile.with_feeders(profile.with_followers(stale))
-    return records
+    return profile
 
 
 def _leaves_state(record: Record) -> bool:
