@@ -1,6 +1,5 @@
 """How fast `audit` is: beside other tools, beside plain pytest, and at scale."""
 
-import math
 import signal
 import subprocess
 import tempfile
@@ -25,6 +24,8 @@ from oracle_audit.files import write_atomically
 
 PARTS = (*PEERS, "shared", "whole", "reruns", "commands", "generation", "scale", "campaigns", "routes")
 SETUP, TABLES = "setup", "tables"
+SAMPLED_SHARE = 0.01
+"""Of the large project's default run, all of which takes hours."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,10 @@ class Bench:
             "generation", "long-file", 8, lambda: scale.generation(scale.long_file(corpus, scratch), scratch)
         )
         yield Step("scale", "plain", 25, lambda: cold.plain_run(self.large, scratch))
+        yield Step("scale", "sample", 200, partial(self._scale, scale.sample, SAMPLED_SHARE))
         for share in self.shares:
             expected = min(self.audit_cap, 40 + 2000 * share)
-            yield Step("scale", f"{share:g}", expected, partial(self._share, share))
+            yield Step("scale", f"{share:g}", expected, partial(self._scale, scale.share, share))
         for name in campaigns.names():
             yield Step("campaigns", name, 30, partial(campaigns.measure, corpus, scratch, name, self.sample))
         for other in self.route_corpora:
@@ -92,9 +94,8 @@ class Bench:
     def _reruns(self, release: Release) -> Measurement:
         return reruns.measure(self.corpus.install(release))
 
-    def _share(self, share: float) -> Measurement:
-        mutants = math.ceil(share * self._earlier("generation", "large")["mutants"])
-        return scale.share(self.large, self.scratch, mutants, self.audit_cap)
+    def _scale(self, measure: Callable[..., Measurement], share: float) -> Measurement:
+        return measure(self.large, self.scratch, share, self.audit_cap)
 
     def _earlier(self, part: str, subject: str) -> Measurement:
         if found := self.results.successful(part).get(subject):
@@ -134,7 +135,7 @@ class Bench:
 @click.option("--only", multiple=True, help="Take only the subjects whose names start with this.")
 @click.option("--mutmut-cap", default=300.0, show_default=True, help="Seconds of testing for mutmut.")
 @click.option("--peer-cap", default=120.0, show_default=True, help="Seconds of testing for each other tool.")
-@click.option("--share", "shares", multiple=True, default=[0.1, 0.3, 1.0], help="Of the large project.")
+@click.option("--share", "shares", multiple=True, default=[0.1, 1.0], help="Of the large project.")
 @click.option("--audit-cap", default=3600.0, show_default=True, help="Seconds for a whole run or a share.")
 @click.option("--sample", default=40, show_default=True, help="Plain pytest runs for a campaign or route.")
 @click.option(
@@ -173,7 +174,7 @@ def main(
     reruns      unchanged, after an edit, after a new test; quick after `whole`
     commands    --help, show and report on 10,000 mutants
     generation  making the mutants of the large project, and of a long file
-    scale       shares of the large project; needs `generation`
+    scale       a sample of the large project, and shares of its function bodies
     campaigns   this repository's campaigns, against plain pytest
     routes      each route on each Python, against plain pytest
     tables      only write the tables and the chart

@@ -174,16 +174,17 @@ def _scale(results: Measurements) -> Sheet:
     if not (plain := found.pop("plain", None)):
         return sheet
     sheet.method = (
-        f"Cold runs of the large project with `--sample`. One plain pytest run takes "
-        f"{shown(plain['plain_seconds'])} s and {plain['plain_mb']:.0f} MB. "
-        "An incomplete run hit `--max-time`."
+        "Cold runs of the large project: on the mutants in function bodies, drawn by whole functions, and on "
+        f"a `--sample` of all. One plain pytest run takes {shown(plain['plain_seconds'])} s "
+        f"and {plain['plain_mb']:.0f} MB."
     )
-    for share, one in sorted(found.items(), key=lambda item: float(item[0])):
-        first = one["first_verdict"]
+    for one in sorted(found.values(), key=lambda one: ("in_bodies" not in one, one["share"])):
+        first, whole = one["first_verdict"], "function bodies" if "in_bodies" in one else "all"
         row: dict[str, Cell] = {
-            "share": _marked(f"{100 * float(share):g}%", one),
+            "share": _marked(f"{100 * one['share']:g}% of {whole}", one),
             "mutants": f"{one['mutants']:,} of {one['asked']:,}",
             "seconds": one["seconds"],
+            "floor": one["floor"],
             "first verdict": f"{shown(first)} s, {first / plain['plain_seconds']:.1f} plain runs",
             "ms a mutant after that": 1000 * (one["seconds"] - first) / one["mutants"],
         }
