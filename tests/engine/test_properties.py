@@ -1,11 +1,14 @@
 """Seeded properties of the parts that selection and containment rest on."""
 
+import functools
 import itertools
+import os
 import shutil
 import sys
 import tempfile
 import types
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import given, seed, settings
@@ -108,7 +111,7 @@ def test_each_lasting_change_is_named_once(steps):
     try:
         module.__file__ = "state.py"
         exec(compile(STATE, "state.py", "exec"), vars(module))
-        watch = StateWatch(lambda name: name if name == "state.py" else None)
+        watch = StateWatch(lambda name: name if name == "state.py" else None, "/workspace")
         for step in steps:
             exec(step, vars(module))
             leaks = watch.check()
@@ -127,7 +130,7 @@ def test_a_splice_tells_one_outcome_from_another(old, one, other):
 
 
 def test_the_watch_lets_go_of_what_the_project_has_dropped():
-    watch, held = StateWatch(lambda name: None), [None]
+    watch, held = StateWatch(lambda name: None, "/workspace"), [None]
     watch.add("held", held)
     for _ in range(300):
         held[0] = [[] for _ in range(10)]
@@ -170,3 +173,26 @@ def test_a_workspace_is_restored_after_any_damage(steps):
         assert workspace.restore(workspace.mirror)
         assert (contents(workspace.root), contents(home)) == (before, original)
         assert not workspace.restore(workspace.mirror)
+
+
+def test_the_same_change_has_one_digest_in_every_workspace(monkeypatch):
+    def left(workspace, name):
+        with monkeypatch.context() as patch:
+            patch.setenv("DIFFERS_BY_RUN", workspace[::-1])
+            watch, held = StateWatch(lambda name: None, workspace), []
+            watch.add("held", held)
+            held.append(f"{workspace}/{name}")
+            patch.setattr(sys, "path", [*held, *sys.path])
+            return watch.check()
+
+    first, second, other = left("/run/0", "a"), left("/later/1", "a"), left("/run/0", "b")
+    assert first == second
+    assert {label for label in first if first[label] != other[label]} == {"held", "*"}
+
+
+def test_only_a_cache_that_the_project_made_can_carry_a_mutant():
+    watch, own = StateWatch(lambda name: None, "/workspace"), functools.cache(os.getenv)
+    watch.add("own", own)
+    watch.add("standard", urlsplit)
+    own("HOME"), urlsplit("scheme://only.here")
+    assert list(watch.check()) == ["=own"]

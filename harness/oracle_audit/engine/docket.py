@@ -27,6 +27,9 @@ from oracle_audit.mutation.source import Sources
 GROUP_SIZE = 24
 """Neighbours learn killers from each other within a fixed group, so scheduling cannot change a verdict."""
 LONG_SECONDS = 0.2
+# Only for estimates.
+FORK_SECONDS = 0.012
+USUAL_SURVIVING_SHARE = 0.25
 
 
 @dataclass
@@ -74,6 +77,17 @@ class Docket:
             return WARM
         can_pause = all(map(self.suite.profile.can_pause_before, plan.paths))
         return Route("import", tuple(plan.paths)) if can_pause else FROM_START
+
+    def expected_seconds(self, plans: Sequence[Plan]) -> float:
+        profile = self.suite.profile
+        seconds = {tests: profile.seconds(tests) for tests in {plan.tests for plan in plans}}
+        start = profile.collection.seconds
+        starts = {"warm": FORK_SECONDS, "import": start / 4}
+        total = sum(
+            starts.get(self.route(plan).kind, start) + USUAL_SURVIVING_SHARE * seconds[plan.tests]
+            for plan in plans
+        )
+        return total / self.pool.jobs
 
     def run(self, plans: Sequence[Plan], deadline: float | None) -> Iterator[Verdict]:
         by_id = {plan.mutant.id: plan for plan in plans}
@@ -123,8 +137,12 @@ class Docket:
             for (route, *_), group in groups.items()
             for batch in _split(group)
         ]
+        due = [plan for group in groups.values() for plan in group]
+        is_short_of_time = deadline is not None and time.monotonic() + self.expected_seconds(due) > deadline
+        # The longest first ends a run soonest. The shortest first gets most done by a deadline.
         batches.sort(
-            key=lambda each: (each[0], sum(plan.tests.bit_count() for plan in each[2])), reverse=True
+            key=lambda each: (each[0], sum(plan.tests.bit_count() for plan in each[2])),
+            reverse=not is_short_of_time,
         )
         for may_wait, route, batch in batches:
             start = partial(self._start_group, batch, route, deadline)

@@ -41,9 +41,6 @@ MIN_WORKER_MEMORY = 256 << 20
 REPLAYING = Patience(factor=50, cpu_floor=10, blocked_floor=10)
 """Hypothesis shrinks in a replay."""
 DROP_DATABASES = Task("oracle_audit.worker.django_databases:drop_all", None, seconds=60)
-# Only for the estimate that is shown before a run.
-FORK_SECONDS = 0.012
-USUAL_SURVIVING_SHARE = 0.25
 
 
 class Engine:
@@ -158,9 +155,6 @@ class Engine:
             self._plans[job] = self._ready()[1].plan(job)
         return self._plans[job]
 
-    def _screened_plan(self, job: Job) -> Plan:
-        return self._docket.screening.narrowed(self._plan(job))
-
     def run(self, jobs: Sequence[Job], deadline: float | None = None) -> Iterator[Verdict]:
         """In order of completion, until `deadline` on the monotonic clock.
 
@@ -205,23 +199,18 @@ class Engine:
         return frozenset(name for name in inside if (self._project.root / name).is_file())
 
     def expected_seconds(self, jobs: Sequence[Job]) -> float:
-        docket, start = self._docket, self._profile.collection.seconds
-        plans = [plan for plan in map(self._screened_plan, jobs) if docket.known_verdict(plan) is None]
-        seconds = {tests: self._profile.seconds(tests) for tests in {plan.tests for plan in plans}}
-        starts = {"warm": FORK_SECONDS, "import": start / 4}
-        total = sum(
-            starts.get(docket.route(plan).kind, start) + USUAL_SURVIVING_SHARE * seconds[plan.tests]
-            for plan in plans
-        )
-        return total / self._pool.jobs
+        docket = self._docket
+        plans = (docket.screening.narrowed(self._plan(job)) for job in jobs)
+        return docket.expected_seconds([plan for plan in plans if docket.known_verdict(plan) is None])
 
     def floor_seconds(self, jobs: Sequence[Job], verdicts: Sequence[Verdict]) -> float:
         """Each survivor's tests, one test for each detected mutant, and start-up, over the cores."""
         profile, by_id = self._profile, {verdict.mutant: verdict for verdict in verdicts}
+        narrowed = self._docket.screening.narrowed
         needed = [
             profile.named([verdict.killed_by or ""])
             if verdict.outcome.detected
-            else self._screened_plan(job).tests
+            else narrowed(self._plan(job)).tests
             for job in jobs
             if (verdict := by_id.get(job.mutant.id))
         ]

@@ -39,6 +39,8 @@ class Unit:
     name: str
     first: int
     """The line of its first decorator."""
+    opening: int
+    """The line of its `def`."""
     body: int
     """Its first line that runs when it is called."""
     last: int
@@ -112,7 +114,7 @@ class Outline:
         namesakes = self._by_name.setdefault(name, [])
         text, body = self._text_of(span), _span(node.body[has_docstring])[0]
         key = digest(self.path, name, len(namesakes), text)
-        namesakes.append(Unit(key, name, span[0], body, span[-1], "yield" in text, enclosing))
+        namesakes.append(Unit(key, name, span[0], node.lineno, body, span[-1], "yield" in text, enclosing))
         self.units.append(namesakes[-1])
 
     def _is_code(self, line: int) -> bool:

@@ -23,7 +23,7 @@ def swaps_for(edits: Sequence[Edit], outlines: Outlines) -> list[Swap] | None:
     by_unit: defaultdict[tuple[str, Unit], list[Edit]] = defaultdict(list)
     for edit in edits:
         unit = outlines[edit.path].unit_at(edit.line)
-        if unit is None or edit.end_line > unit.last:
+        if unit is None or edit.line < unit.opening or edit.end_line > unit.last:
             return None
         by_unit[edit.path, unit].append(edit)
     swaps = [_swap(outlines[path], unit, own) for (path, unit), own in by_unit.items()]

@@ -221,11 +221,11 @@ class Profile:
         """The tests that run a statement in which this word occurs."""
         owner, private, suffix = name.partition("__")
         name = private + suffix if owner.startswith("_") and suffix else name
-        word = re.compile(rf"\b{re.escape(name)}\b")
+        # A pattern that starts with the word itself is many times quicker.
+        word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
         tests = union(written for text, written in self._untraced if name in text and word.search(text))
         for outline in filter(None, map(self._outlines.get, self._by_file)):
-            if name in outline.text:  # Many times quicker than the pattern.
-                tests |= self.running(word, outline)
+            tests |= self.running(word, outline)
         return tests
 
     def running(self, pattern: re.Pattern[str], outline: Outline) -> Tests:

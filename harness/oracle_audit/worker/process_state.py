@@ -1,7 +1,6 @@
 """The state of the process itself, which any test can feel."""
 
 import sys
-from collections.abc import Callable
 from os import environ
 from typing import Any, NamedTuple
 
@@ -26,17 +25,11 @@ class ProcessState(NamedTuple):
         )
         return cls(attempt(lambda _: os.getcwd(), None), dict(vars(environ)["_data"]), [*sys.path], settings)
 
-    def digest_since(self, before: "ProcessState", relative: Callable[[str], str | None]) -> int:
-        """Of the change alone, so that it is the same in every workspace and every run."""
-
-        def in_project(folder: object) -> object:
-            name = relative(folder) if isinstance(folder, str) and folder.startswith("/") else None
-            return folder if name is None else [name]
-
-        variables = sorted(self.variables.items() ^ before.variables.items())
-        place, removed, added = splice(before.search_path, self.search_path)
-        folders = [in_project(each) for each in (self.folder, *added)]
-        return hash(repr((variables, place, removed, folders, self.settings)))
+    def since(self, before: "ProcessState") -> str:
+        """Without the variables and folders that stayed, since those differ from run to run."""
+        names = sorted({name for name, _ in self.variables.items() ^ before.variables.items()})
+        variables = [(name, self.variables.get(name)) for name in names]
+        return repr((self.folder, variables, splice(before.search_path, self.search_path), self.settings))
 
 
 def _logging_levels(logging: Any) -> object:

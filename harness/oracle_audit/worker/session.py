@@ -147,7 +147,7 @@ class Session:
 
     def _new_watch(self, session: pytest.Session) -> StateWatch:
         """Of the project's modules, and of what pytest hands from test to test."""
-        watch = StateWatch(self._instruments.footprint.relative)
+        watch = StateWatch(self._instruments.footprint.relative, self._site["folder"])
         watch.add_attributes(session.config)
         for stash in (session.config.stash, session.stash):
             watch.add("stash", pytest_internals.contents_of(stash))

@@ -18,6 +18,7 @@ import types
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
+from functools import partial
 from itertools import repeat
 from operator import is_
 from typing import Any
@@ -31,6 +32,7 @@ from oracle_audit.worker.values import (
     file_of,
     is_foreign,
     is_mere_memo,
+    is_pythons_own,
     parts,
     probe,
     would_be_missed,
@@ -62,8 +64,8 @@ GLOBAL_RANDOM = random.random.__self__  # type: ignore[attr-defined]
 
 
 class StateWatch:
-    def __init__(self, relative: Callable[[str], str | None]) -> None:
-        self._relative = relative
+    def __init__(self, relative: Callable[[str], str | None], workspace: str) -> None:
+        self._relative, self._digest = relative, partial(digest, workspace=workspace)
         self._roots: list[tuple[int | str, object]] = []
         self._owners: list[object] = []
         self._process = ProcessState.now()
@@ -108,11 +110,11 @@ class StateWatch:
             target, before = probed
             if (state := probe(target)) != before:
                 probed[1] = state
-                content = digest([self._place(target), target]) if with_digests else None
+                content = self._digest([self._place(target), target]) if with_digests else None
                 _record(leaks, self._labels(target), content)
                 self._walk(_in_context(target))
         if (process := ProcessState.now()) != self._process:
-            leaks[EVERYTHING] = process.digest_since(self._process, self._relative)
+            leaks[EVERYTHING] = self._digest(process.since(self._process))
             self._process = process
         leaks.update((f"={name}::", None) for name in self._add_new_modules())
         # Much of what has been added may be garbage by now.
@@ -127,7 +129,7 @@ class StateWatch:
             leaks[KEPT_ALIVE] = 1
         if (names := self._namespaces.get(id(container))) is None:
             splices = (*change.contents, *change.keys)
-            content = digest([self._place(container), *splices]) if with_digests else None
+            content = self._digest([self._place(container), *splices]) if with_digests else None
             _record(leaks, self._labels(container), content)
             self._walk((id(container), each) for each in change.newly_held)
             return
@@ -140,9 +142,8 @@ class StateWatch:
                 continue
             if name in names or not (name.startswith("__") or type(value) is types.ModuleType):
                 label = name + self._suffixes[id(container)]
-                _record(
-                    leaks, [label], digest([title, value]) if with_digests and value is not self else None
-                )
+                content = self._digest([title, value]) if with_digests and value is not self else None
+                _record(leaks, [label], content)
                 self._walk([(label, value)] if value is not self else [])
 
     def _add_new_modules(self) -> list[str]:
@@ -244,7 +245,9 @@ class StateWatch:
         seen, pending = {id(changed)}, [(id(changed), "")]
         while pending:
             identity, prefix = pending.pop()
-            if is_mere_memo(self._objects.get(identity)):
+            if is_mere_memo(held := self._objects.get(identity)):
+                if is_pythons_own(held):
+                    continue
                 prefix = "="
             for holder in self._holders.get(identity, ()):
                 if isinstance(holder, str):

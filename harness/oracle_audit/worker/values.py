@@ -125,6 +125,13 @@ def is_mere_memo(value: Any) -> bool:
     return all(map(_is_constant, results))
 
 
+def is_pythons_own(cache: Any) -> bool:
+    """Whether the standard library made this cache, so that it holds only right answers."""
+    module, name = (str(vars(cache).get(each)) for each in ("__module__", "__name__"))
+    is_standard = module.partition(".")[0] in sys.stdlib_module_names
+    return is_standard and attributes(sys.modules.get(module)).get(name) is cache
+
+
 def _is_constant(value: object) -> bool:
     kind = type(value)
     if issubclass(kind, tuple | frozenset):
@@ -150,8 +157,8 @@ def would_be_missed(dropped: list[object]) -> bool:
     return False
 
 
-def digest(value: object) -> int | None:
-    """None if it is too big."""
+def digest(value: object, workspace: str) -> int | None:
+    """The same whichever folder is the workspace. None if it is too big."""
     words: list[object] = []
     seen: dict[int, tuple[object, object]] = {}
     pending = [value]
@@ -159,9 +166,9 @@ def digest(value: object) -> int | None:
         if len(words) + len(pending) > MAX_DIGESTED:
             return None
         each = pending.pop()
-        if (kind := type(each)) is str:
-            words.append(each)
-        elif kind in ATOMS:
+        if type(each) is str:
+            words.append(each.replace(workspace, "\0"))
+        elif type(each) in ATOMS:
             words.append((hex(each) if type(each) is int else repr(each),))
         elif (identity := id(each)) in seen:
             words.append(seen[identity][0])
