@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pitfalls.helpers import agree, changed_lines, within
+from tests.pitfalls.helpers import agree, changed_lines, outcomes, within
 
 LIMITS = """
     def clamp(value):
@@ -149,3 +149,32 @@ def test_only_what_runs_while_a_test_loads_a_module_reaches_the_later_tests(proj
     run = agree(project({"late.py": late, "test_late.py": tests}))
     assert {mutant["killed_by"] for mutant in within(run, "at_load")} == {"test_late.py::test_later"}
     assert {mutant["tests_run"] for mutant in within(run, "afterwards")} == {1}
+
+
+def test_a_module_may_skip_itself(project):
+    skipping = (
+        "import limits, pytest, unittest\nif {}:\n    {}\ndef test():\n    assert limits.DEFAULT == 3\n"
+    )
+    files = {
+        "limits.py": LIMITS,
+        "test_extra.py": skipping.format(True, "pytest.importorskip('no_such_extra')"),
+        "test_pytest.py": skipping.format("not limits.DEFAULT", "pytest.skip(allow_module_level=True)"),
+        "test_unittest.py": skipping.format("not limits.DEFAULT", "raise unittest.SkipTest"),
+        "test_other.py": "def test():\n    pass\n",
+    }
+    assert outcomes(agree(project(files)), "") == {"killed", "setup-failed", "survived"}
+
+
+def test_a_function_under_except_and_an_entry_that_is_not_looked_up_are_swapped_in(project):
+    source = """
+        try:
+            from no_such_extra import clamp
+        except ImportError:
+            def clamp(value):
+                return {3: 3, 20: 9}.get(value)
+
+        DEFAULT = clamp(3)
+    """
+    run = agree(project({"limits.py": source, "test_limits.py": TEST_LIMITS}))
+    assert mutant(run, "{3: 3, 20: 10}.get(value)")["route"] in ("warm", "")
+    assert mutant(run, "{3: 4, 20: 9}.get(value)")["route"] == "import"

@@ -27,7 +27,8 @@ class Narrowing:
             return None
         if not self._order().get("imports_all"):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
-        if isinstance(collector, pytest.Module):
+        may_fail = collector.config.getoption("doctest_ignore_import_errors", False)
+        if isinstance(collector, pytest.Module) and not may_fail:
             vars(collector)["collect"] = partial(_import_only, collector)
         return None
 

@@ -1,6 +1,7 @@
 """The worker's use of pytest's private API, apart from `pytest_protocol`."""
 
 import gc
+import sys
 from collections.abc import Iterable
 from functools import cache
 from types import FunctionType, ModuleType
@@ -21,8 +22,11 @@ def skip_rendering(config: pytest.Config) -> None:
     render = nodes.Node._repr_failure_py
 
     def render_briefly(node: nodes.Node, excinfo: Any, *arguments: Any, **options: Any) -> Any:
+        # pytest reads the place of a module's skip from the rendering.
+        skips = (pytest.skip.Exception, getattr(sys.modules.get("unittest"), "SkipTest", ()))
         # A project that tests a pytest plugin runs sessions of its own in this process.
-        return excinfo.typename if node.config is config else render(node, excinfo, *arguments, **options)
+        is_needed = isinstance(excinfo.value, skips) or node.config is not config
+        return render(node, excinfo, *arguments, **options) if is_needed else excinfo.typename
 
     nodes.Node._repr_failure_py = render_briefly  # type: ignore[method-assign,assignment]
     for name in (*REPORTERS, "terminalreporter"):
