@@ -373,3 +373,27 @@ def test_a_new_test_leaves_a_mutant_that_cannot_be_imported_alone(project):
 
     assert breaking_collection(tests + by_decorator) == {2: False, 4: False}
     assert breaking_collection(tests + "def test_second():\n    pass\n") == {2: True}
+
+
+@pytest.mark.slow
+def test_a_test_that_only_the_mutant_has_is_retried(project):
+    cases = "@pytest.mark.parametrize('n', [calc.LIMIT])\ndef test(n):\n    assert n == 3 or helper.fits(n)\n"
+    files = {
+        "calc.py": "LIMIT = 3\n",
+        "helper.py": "def fits(n):\n    return n < 100\n",
+        "test_a.py": "import calc, helper\ndef test():\n    assert helper.fits(1)\n",
+        "test_b.py": f"import calc, helper, pytest\n{cases}",
+    }
+    tiny = project(files)
+    assert "survived" in outcomes(tiny.mutate("calc.py"), "")
+    tiny.write({"helper.py": files["helper.py"].replace("100", "2")})
+    assert "survived" not in outcomes(agree(tiny, "calc.py"), "")
+
+
+@pytest.mark.slow
+def test_a_new_warning_in_a_function_that_a_child_never_calls(project):
+    child = "subprocess.run([sys.executable, '-W', 'error', '-c', 'import calc'], check=True)"
+    tiny = project(FILES | {"test_quiet.py": f"import subprocess, sys\ndef test():\n    {child}\n"})
+    compiling = {"PYTHONDONTWRITEBYTECODE": "1"}
+    assert tiny.mutate(env=compiling).code == 1
+    assert tiny.write({"calc.py": CALC.replace("a * b", "a is 1")}).mutate(env=compiling).code == 3

@@ -107,3 +107,14 @@ def test_a_server_that_a_fixture_starts_and_kills(project):
 @pytest.mark.slow
 def test_a_child_that_runs_during_collection(project):
     hunt(project, "ANSWER = output([sys.executable, 'cli.py'])\ndef test(): assert ANSWER == 5\n")
+
+
+@pytest.mark.slow
+def test_a_child_whose_own_sitecustomize_loads_the_project(project):
+    test = (
+        "import os, subprocess, sys\ndef test():\n    env = dict(os.environ, PYTHONPATH='fakes:.')\n"
+        "    subprocess.run([sys.executable, '-c', 'assert add(2, 3) == 5'], env=env, check=True)\n"
+    )
+    fake = "import builtins, tool\nbuiltins.add = tool.add\n"
+    run = agree(project({"tool.py": TOOL, "fakes/sitecustomize.py": fake, "test_tool.py": test}), "tool.py")
+    assert outcomes(run, "add") == {"crashed"}

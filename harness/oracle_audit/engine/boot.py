@@ -43,11 +43,12 @@ else:
     runpy.run_path(_how, run_name="__main__")
 """
 
-# Ours shadows the environment's own sitecustomize, if there is one.
+# Ours shadows any other sitecustomize, which may load the project and so has to run under watch.
 SITECUSTOMIZE = """\
 import sys
 
 sys.path[:] = [entry for entry in sys.path if entry != {boot!r}]
+{watch}
 _ours = sys.modules.pop("sitecustomize")
 try:
     import sitecustomize
@@ -69,7 +70,9 @@ def write_boot_files(site: Site) -> None:
     # The folder is also a virtual environment that extends this one, for children that ignore PYTHONPATH.
     packages = boot / f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     packages.mkdir(parents=True)
-    (boot / "sitecustomize.py").write_text(SITECUSTOMIZE.format(boot=str(boot)) + watch, encoding="utf-8")
+    (boot / "sitecustomize.py").write_text(
+        SITECUSTOMIZE.format(boot=str(boot), watch=watch), encoding="utf-8"
+    )
     (boot / "_audit_launch.py").write_text(watch + LAUNCH, encoding="utf-8")
     (packages / "_audit_watch.py").write_text(watch, encoding="utf-8")
     added = "".join(f"site.addsitedir({folder!a}); " for folder in python_site.getsitepackages())

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from hashlib import blake2b, file_digest
 from itertools import starmap
@@ -14,6 +15,7 @@ import oracle_audit
 from oracle_audit.engine import machine
 from oracle_audit.engine.job import Options
 from oracle_audit.engine.outline import Outline, Outlines, digest
+from oracle_audit.engine.patch import compiled_with_warnings
 from oracle_audit.engine.profile import Record
 from oracle_audit.engine.workspace import LEFT_OUT, Snapshot
 from oracle_audit.project import Project
@@ -46,6 +48,7 @@ OUR_JSON = re.compile(rb'\{\s*(?:"kind": ?"oracle-audit |"format": ?\d+,\s*"comm
 NATIVE_BUT_HARMLESS = frozenset(
     {"hypothesis", "markupsafe", "coverage", "yaml", "tomli", "charset_normalizer"}
 )
+LOAD_KINDS = ("load", "load-in-child")
 WITHOUT_SOURCE = "without source"
 MAX_HASHED_OUTSIDE_BYTES = 8 << 20
 
@@ -81,6 +84,8 @@ class Dependencies:
             found.update(("unit", path, key) for key in reach if key != outline.rest_key)
             if record.id and outline.rest_key in reach:  # Its lines are counted within the whole rest.
                 found.add(self.on("rest", path))
+        if record.id:  # A warning that any function gives as it is compiled can fail the test that loads it.
+            found.update(self.on("warnings", path) for kind, path in record.notes if kind in LOAD_KINDS)
         return found
 
     def of_calls(self, called: Iterable[tuple[str, str]] | None) -> set[Dependency]:
@@ -98,7 +103,7 @@ class Dependencies:
                 found.add(self.on("read" if kind == "load-foreign" else kind, value))
             elif kind == "draws":  # Hypothesis draws on the project's literals, even in code that never runs.
                 found.add(self.on("literals"))
-            elif kind in ("load", "load-in-child"):
+            elif kind in LOAD_KINDS:
                 found.add(self.on("frame", value))
             elif kind in ("inspect", "inspect-code"):
                 found.add(("unit", value[0], value[1]))
@@ -170,6 +175,9 @@ class Dependencies:
         if kind == "tree":
             files = (file for file in self._files if not (name and file in self._source_files))
             return digest([self.on("read", file) for file in files if self._may_be_input(file)])
+        if kind == "warnings" and (outline := self._outlines.get(name)):
+            with suppress(SyntaxError):
+                return digest(compiled_with_warnings(outline.text, name)[1])
         if kind in ("frame", "rest") and (outline := self._outlines.get(name)):
             if kind == "rest" or name not in self.test_files:
                 return outline.rest_key

@@ -84,8 +84,10 @@ class Examiner:
         stretches = []
         for names, called, notes in trial.stretches():
             tests = profile.named(names)
-            common.update(each for each in on.of_calls(called) if not self._usual_for(each) & tests)
-            common |= on.of_notes(note for note in notes if not profile.with_note(*note) & tests)
+            # A test that only the mutant has cannot be retried by itself.
+            known = tests if tests.bit_count() == len(names) else 0
+            common.update(each for each in on.of_calls(called) if not self._usual_for(each) & known)
+            common |= on.of_notes(note for note in notes if not profile.with_note(*note) & known)
             stretches.append(tests)
         return Grounds(frozenset(common), tuple(stretches))
 

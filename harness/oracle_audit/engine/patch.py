@@ -37,9 +37,8 @@ def _swap(outline: Outline, unit: Unit, edits: list[Edit]) -> Swap | None:
         return None
     mutated = function_alone(outline, unit, edits)
     try:
-        with COMPILER_LOCK, warnings.catch_warnings(record=True, action="always") as warned:
-            flags = module.co_flags & __future__.annotations.compiler_flag
-            code = compile(mutated, outline.path, "exec", flags=flags, dont_inherit=True)
+        flags = module.co_flags & __future__.annotations.compiler_flag
+        code, warned = compiled_with_warnings(mutated, outline.path, flags)
     except SyntaxError:
         return None
     if warned:  # The project's warning filters decide, at import.
@@ -61,13 +60,14 @@ def _may_edit_header(outline: Outline, unit: Unit, edits: list[Edit]) -> bool:
 
 @lru_cache(RECENT_FILES)
 def compiled(outline: Outline) -> tuple[CodeType, dict[tuple[str, int], CodeType]]:
-    module = quietly_compiled(outline.text, outline.path)
+    module, _ = compiled_with_warnings(outline.text, outline.path)
     return module, {(code.co_qualname, code.co_firstlineno): code for code in nested(module)}
 
 
-def quietly_compiled(text: str, path: str) -> CodeType:
-    with COMPILER_LOCK, warnings.catch_warnings(action="ignore"):
-        return compile(text, path, "exec", dont_inherit=True)
+def compiled_with_warnings(text: str, path: str, flags: int = 0) -> tuple[CodeType, list[str]]:
+    with COMPILER_LOCK, warnings.catch_warnings(record=True, action="always") as warned:
+        code = compile(text, path, "exec", flags=flags, dont_inherit=True)
+    return code, [str(each.message) for each in warned]
 
 
 def function_alone(outline: Outline, unit: Unit, edits: list[Edit]) -> str:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from oracle_audit.engine.outline import Outlines, digest
-from oracle_audit.engine.patch import quietly_compiled
+from oracle_audit.engine.patch import compiled_with_warnings
 from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.store import Store
 from oracle_audit.engine.suite import PATIENT, Change, Reroute, Route, Suite
@@ -77,7 +77,7 @@ class Screening:
         for path, own in tripwires.items():
             with suppress(*CANNOT_REWRITE):
                 text = wired(self._outlines[path].text, own)
-                quietly_compiled(text, path)
+                compiled_with_warnings(text, path)
                 files[path] = text.encode(self._sources[path].encoding)
                 watched.update(own)
         return files, watched
