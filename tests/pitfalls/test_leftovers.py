@@ -90,3 +90,19 @@ def test_after_an_edit_to_what_passes_between_tests(project, case):
     before = detection(tiny.mutate())
     after = detection(agree(tiny.write(edit)))
     assert any(after[mutant] != before[mutant] for mutant in after.keys() & before.keys())
+
+
+# With `>=`, the later test reads a setting that it never does with no mutant.
+DETOURS = {
+    "in-the-same-function": "SETTINGS = {{}}\ndef fee(n):\n    if n > 5:\n        return SETTINGS{}\n    return 0\n",
+    "in-another": "SETTINGS = {{}}\ndef high():\n    return SETTINGS{}\ndef fee(n):\n    return high() if n > 5 else 0\n",
+}
+
+
+@pytest.mark.parametrize("where", DETOURS)
+@pytest.mark.parametrize(("lookup", "value"), [("['fee']", 0), (".get('fee', 0)", 1)])
+def test_state_that_a_test_reads_only_under_the_mutant(project, where, lookup, value):
+    setting, asking = ("set()", f"shop.SETTINGS['fee'] = {value}"), ("ask()", "assert shop.fee(5) == 0")
+    tiny = project({"shop.py": DETOURS[where].format(lookup)})
+    for tests in ([setting, asking], [("set()", "pass"), asking], [("new()", setting[1]), asking]):
+        agree(tiny.write({"test_shop.py": suite_of(*tests)}))

@@ -1,7 +1,7 @@
 """Keeps verdicts, and gives one back only while all that it rested on is unchanged."""
 
 from dataclasses import astuple, dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from oracle_audit.engine.dependencies import Dependencies, Dependency
@@ -12,6 +12,8 @@ from oracle_audit.engine.plan import Plan
 from oracle_audit.engine.profile import Profile, Tests, after_first, union
 from oracle_audit.engine.store import LASTING, Store
 from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
+
+RECENT_GROUNDS = 1024
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class VerdictCache:
         self._saved_sets: set[str] = set()
         self._valid_dependencies = cache(self._load_dependencies)
         self._unchanged_stretches = cache(self._load_stretches)
-        self._readers = cache(self._name_readers)
+        self._neighbours = lru_cache(RECENT_GROUNDS)(self._name_neighbours)
 
     def get(self, plan: Plan) -> Remembered | None:
         """For a survivor, with the passes that still hold."""
@@ -47,14 +49,14 @@ class VerdictCache:
         if not verdict.outcome.detected:
             verdict = replace(verdict, outcome=plan.outcome_if_passed)
         stretches, unchanged, are_all = self._unchanged_stretches(saved["tests"], self._names(plan, verdict))
-        tests, (state, readers) = union(stretches), saved["state"]
+        tests, (state, neighbours) = union(stretches), saved["state"]
         if plan.job.wants_results:
             is_valid = are_all and not plan.tests & ~tests
         elif verdict.outcome.detected:
             is_valid = are_all and not tests & ~self._profile.deciding
         else:
             is_valid, stretches = True, self._untouched(stretches, plan.tests & ~tests, unchanged)
-        is_valid = is_valid and readers == self._readers(state)
+        is_valid = is_valid and neighbours == self._neighbours(state, common)
         return Remembered(verdict, Grounds(common, stretches, state)) if is_valid else None
 
     def put(self, plan: Plan, found: Remembered) -> None:
@@ -73,7 +75,7 @@ class VerdictCache:
             "verdict": summary,
             "rests_on": self._share(sorted(grounds.common), entries),
             "tests": self._share([names.of(each) for each in grounds.stretches if each], entries),
-            "state": (grounds.unusual_state, self._readers(grounds.unusual_state)),
+            "state": (grounds.unusual_state, self._neighbours(grounds.unusual_state, grounds.common)),
         }
         self._store.put(self._generation, entries)
 
@@ -95,9 +97,16 @@ class VerdictCache:
         is_in_stretches = not (verdict.outcome.detected or plan.job.wants_results)
         return self._identities.by_baseline if is_in_stretches else self._identities.by_text
 
-    def _name_readers(self, labels: frozenset[str]) -> str:
-        readers = union(map(self._profile.readers, labels))
-        return digest(self._identities.by_baseline.of(readers)) if readers else ""
+    def _name_neighbours(self, labels: frozenset[str], common: frozenset[Dependency]) -> str:
+        """The tests that can see state which a mutant left, and those that leave state for what it ran."""
+        profile = self._profile
+        readers = union(map(profile.readers, labels))
+        writers = union(
+            profile.writers_for(name, key) if kind == "unit" else profile.writers(f"file:{name}")
+            for kind, name, key in (common if profile.writing else ())
+        )
+        names = self._identities
+        return digest(names.by_baseline.of(readers) if readers else [], names.by_text.of(writers))
 
     def _share(self, members: list[Any], entries: dict[str, Any]) -> str:
         """Neighbouring mutants rest on the same things, so each set is stored once."""

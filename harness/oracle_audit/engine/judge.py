@@ -8,6 +8,7 @@ skipped. When a check fails, the whole suite decides, in pytest's order, on ever
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NoReturn
 
 from oracle_audit.engine.controls import Again
@@ -24,6 +25,8 @@ from oracle_audit.worker.state import EVERYTHING, KEPT_ALIVE
 
 MAX_STALLS = 3
 """Tests that may seem to hang before we stop looking for one that fails outright."""
+RUNS_TO_FOLLOW_STATE = 3
+"""The tests, their control, and the tests again with those that can see what they left."""
 
 
 class Judge:
@@ -114,10 +117,14 @@ class Judge:
         # Their readers would be called for anyway, at the cost of another run.
         followers = self._profile.with_followers(tests & ~case.known_to_pass, self._profile.restless)
         wanted = followers & self._suite.trusted
+        if self._is_tangled(wanted):
+            failure = self._try(guesses) if (guesses := self._guesses(wanted)) else None
+            return failure or self._ask_whole_suite()
         showing.passed = wanted
         is_in_order = False
         while wanted:
-            failure, run, trial = self._hunt(self._runs_of(wanted, is_in_order))
+            guesses = [] if is_in_order else self._guesses(wanted)
+            failure, run, trial = self._hunt(chain(guesses, self._run_of_all(wanted, is_in_order)))
             if failure is not None:
                 return self._kills.settle(failure, run, trial, is_in_order) or self._ask_whole_suite()
             kept_order = self._profile.named(trial.ran) & (
@@ -125,6 +132,9 @@ class Judge:
             )
             control = partial(self._controls.run, run)
             felt, state = felt_later(self._profile, trial, wanted, kept_order, self._suite.trusted, control)
+            unfed = self._suite.feeders.unforeseen(trial) & self._suite.trusted
+            if unfed & ~(kept_order if is_in_order else 0):
+                felt |= unfed | wanted
             showing.passes.append(trial)
             showing.unusual_state |= state
             if not felt or (is_in_order and not felt & ~wanted):
@@ -134,6 +144,15 @@ class Judge:
         if KEPT_ALIVE in showing.unusual_state:
             self._reroute_unwatched()
         return None if self._route_for(showing.passed) == case.route else self._ask_whole_suite()
+
+    def _is_tangled(self, wanted: Tests) -> bool:
+        """Whether following the state that these leave would take longer than the whole suite."""
+        profile = self._profile
+        if not any(profile.writers(label) & wanted for label in profile.restless):
+            return False
+        return RUNS_TO_FOLLOW_STATE * profile.seconds(profile.with_feeders(wanted)) > profile.seconds(
+            profile.all
+        )
 
     def _reroute_unwatched(self) -> NoReturn:
         self._case.needs_whole_suite = True
@@ -167,16 +186,21 @@ class Judge:
             raise Postpone
         return None, run, trial
 
-    def _runs_of(self, wanted: Tests, is_in_order: bool) -> Iterator[Run]:
-        """The last one has them all."""
+    def _guesses(self, wanted: Tests) -> list[Run]:
+        """Where the likeliest killer has to wait for its place in the order, it is first tried alone."""
+        profile, ordering = self._profile, self._suite.ordering
+        ranked = ordering.ranked(self._plan, wanted, self._hints)
+        if not ordering.in_place >> ranked[0] & 1 or self._case.route.kind == "import":
+            return []
+        guess = [*self._hearing.alone(profile.records[ranked[0]].id), *ordering.worth_a_guess(ranked)]
+        return [self._hearing.run_of(guess)] if wanted & ~profile.named(guess) else []
+
+    def _run_of_all(self, wanted: Tests, is_in_order: bool) -> Iterator[Run]:
+        """Worked out only if the guesses fail to kill."""
         profile, ordering = self._profile, self._suite.ordering
         in_place, first = profile.with_feeders(wanted) & self._suite.trusted, []
         if not is_in_order:
             ranked = ordering.ranked(self._plan, wanted, self._hints)
-            if ordering.in_place >> ranked[0] & 1 and self._case.route.kind != "import":
-                guess = [*self._hearing.alone(profile.records[ranked[0]].id), *ordering.worth_a_guess(ranked)]
-                if wanted & ~profile.named(guess):
-                    yield self._hearing.run_of(guess)
             in_place &= ordering.in_place
             first = [profile.records[index].id for index in ranked if not in_place >> index & 1]
         run = self._hearing.run_of(
@@ -190,7 +214,10 @@ class Judge:
         case = self._case
         if not tests or (not case.stalled and (case.is_patient or case.is_likely_to_survive)):
             return None
-        failure, run, trial = self._hunt(self._guesses_at_import(tests))
+        return self._try(self._guesses_at_import(tests))
+
+    def _try(self, guesses: Iterable[Run]) -> TestResult | None:
+        failure, run, trial = self._hunt(guesses)
         return failure and self._kills.settle(failure, run, trial, is_in_order=False)
 
     def _guesses_at_import(self, tests: Tests) -> Iterator[Run]:

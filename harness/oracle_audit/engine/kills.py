@@ -22,6 +22,8 @@ class Kills:
             return None
         if failure.test in self._profile.position:
             run, trial = self._isolate(failure.test, run, trial, is_in_order)
+            while trial.failures and self._suite.feeders.learn_from(trial, failure.test, self._suite.trusted):
+                run, trial = self._isolate(failure.test, run, trial, is_in_order=False)
             if not trial.failures:
                 return None
             failure = trial.result(

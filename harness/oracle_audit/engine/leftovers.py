@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from oracle_audit.engine.outline import bits
-from oracle_audit.engine.profile import Profile, Tests, after_first, union
+from oracle_audit.engine.profile import Profile, Tests, after_first, files_written, union
 from oracle_audit.engine.trial import Trial
 from oracle_audit.worker.messages import Note
 from oracle_audit.worker.state import KEPT_ALIVE, Leaks
@@ -94,4 +94,4 @@ def with_unusual_writers(profile: Profile, trial: Trial) -> set[str]:
 
 
 def _written(notes: set[Note]) -> Leaks:
-    return {f"file:{path}": None for kind, path in notes if kind == "write"}
+    return dict.fromkeys(files_written(notes))

@@ -187,6 +187,15 @@ class Outline:
             pending += inner
         return sorted(spans, key=lambda span: span[0])
 
+    def statements_matching(self, pattern: re.Pattern[str]) -> set[int]:
+        """Their lines. A comment on a line of its own does not count."""
+        lines = {self.line_at(match.start()) for match in pattern.finditer(self.text)}
+        return set().union(*(self.statement_lines(line, line) for line in lines if self._may_be_code(line)))
+
+    def _may_be_code(self, line: int) -> bool:
+        """Inside an f-string, code can follow a `#`."""
+        return not self.lines[line - 1].lstrip().startswith("#") or "{" in self.lines[line - 1]
+
     def statement_lines(self, first: int, last: int) -> set[int]:
         """Widened to whole statements: Python reports no line for a part that it folded into a constant."""
         lines = set(range(first, last + 1))

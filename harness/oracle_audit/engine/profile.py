@@ -5,7 +5,7 @@ A set of tests is an integer with a bit for each position in pytest's order.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache, cached_property, reduce
@@ -21,6 +21,8 @@ from oracle_audit.worker.state import EVERYTHING, Leaks
 Tests = int
 Flow = tuple[Tests, Tests]
 """The writers and the readers of a piece of state."""
+MADE_ON_DEMAND = re.compile(r"~/[^/]+(?:/pytest-of-[^/]+(?:/pytest-\d+)?)?")
+"""The temp folder, and pytest's folders in it, which are there for whichever test asks first."""
 
 
 class Mode(StrEnum):
@@ -75,6 +77,19 @@ def names_in(test: str) -> list[str]:
     return family_of(test).split("::")[1:]
 
 
+def files_written(notes: Iterable[Note]) -> list[str]:
+    """As labels of state."""
+    return [f"file:{path}" for kind, path in notes if kind == "write" and not MADE_ON_DEMAND.fullmatch(path)]
+
+
+@cache
+def _word(name: str) -> re.Pattern[str]:
+    """As the source spells it. A pattern that starts with the word itself is many times quicker."""
+    owner, private, suffix = name.partition("__")
+    word = re.escape(private + suffix if owner.startswith("_") and suffix else name)
+    return re.compile(rf"{word}\b(?<!\w{word})")
+
+
 def union(sets: Iterable[Tests]) -> Tests:
     return reduce(or_, sets, 0)
 
@@ -112,11 +127,13 @@ class Profile:
         self.files = {*self._by_file, *collection.reach, *collection.noted("load")}
         self.deciding = self.where(lambda record: not (record.failure or record.is_seedless))
         self.leaking = self.where(lambda record: record.leaks)
+        self.writing = union(writers for label, writers in self._writers.items() if label[0] != "=")
         self.restless: frozenset[str] = frozenset()
         """State that was seen to differ between two runs with no mutant, as a timestamp does."""
         self.readers = cache(self._readers)
         self.mentioning = cache(self._find_mentioning)
         self._feeders = cache(self._find_feeders)
+        self.writers_for = cache(self._find_writers_for)
 
     def _index(self, record: Record, bit: Tests) -> None:
         for owner in names_in(record.id)[:-1]:
@@ -128,7 +145,7 @@ class Profile:
         for note in record.notes:
             self._by_note[note] |= bit
             self._by_kind[note[0]] |= bit
-        for label in (*record.leaks, *(f"file:{path}" for path in record.noted("write"))):
+        for label in (*record.leaks, *files_written(record.notes)):
             self._writers[label] |= bit
         for label in record.shares:
             self._sharers[label] |= bit
@@ -155,6 +172,12 @@ class Profile:
 
     def reach_of(self, lines: Lines) -> dict[str, Reach]:
         return self._outlines.reach_of(lines)
+
+    def units_called(self, called: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        """The path and the key of each."""
+        for path, name in called:
+            if outline := self._outlines.get(path):
+                yield from ((path, unit.key) for unit in outline.units_named(name))
 
     def loading(self, reach: Reach) -> Tests:
         """The tests that run it before or while they load a module."""
@@ -218,19 +241,31 @@ class Profile:
         return self.mentioning(name)
 
     def _find_mentioning(self, name: str) -> Tests:
-        """The tests that run a statement in which this word occurs."""
-        owner, private, suffix = name.partition("__")
-        name = private + suffix if owner.startswith("_") and suffix else name
-        # A pattern that starts with the word itself is many times quicker.
-        word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
-        tests = union(written for text, written in self._untraced if name in text and word.search(text))
+        """The tests that enter a function in which this word occurs: a mutant may send them to any line."""
+        word = _word(name)
+        tests = union(written for text, written in self._untraced if word.search(text))
         for outline in filter(None, map(self._outlines.get, self._by_file)):
-            tests |= self.running(word, outline)
+            reach = outline.reach(outline.statements_matching(word))
+            tests |= self.reaching(
+                {key: mask if key == outline.rest_key else -1 for key, mask in reach.items()}
+            )
         return tests
 
     def running(self, pattern: re.Pattern[str], outline: Outline) -> Tests:
-        lines = {outline.line_at(match.start()) for match in pattern.finditer(outline.text)}
-        return union(self.reaching(outline.reach(outline.statement_lines(line, line))) for line in lines)
+        return self.reaching(outline.reach(outline.statements_matching(pattern)))
+
+    def _find_writers_for(self, path: str, key: str) -> Tests:
+        """The tests that leave state which this function can see."""
+        outline = self._outlines[path]
+        if (unit := outline.by_key.get(key)) is None:
+            return 0
+        text = "".join(outline.lines[unit.body - 1 : unit.last])
+        own = (f"{path}::", f"{path}::{unit.name}")
+        return union(
+            writers
+            for label, writers in self._writers.items()
+            if label.partition(".<locals>")[0] in own or (label.isidentifier() and _word(label).search(text))
+        )
 
     @cached_property
     def _untraced(self) -> list[tuple[str, Tests]]:

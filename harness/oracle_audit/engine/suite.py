@@ -200,9 +200,9 @@ class Suite:
             if trial.current == STARTUP or trial.started_processes
             else record.cpu_seconds + record.shared_seconds
         )
-        return Allowance(
-            patience.cpu_floor + patience.factor * cpu, patience.blocked_floor + patience.factor * seconds
-        )
+        # The baseline's garbage collector skips what collection made, and on other routes it does not.
+        floor = patience.cpu_floor + self.profile.collection.seconds / 4
+        return Allowance(floor + patience.factor * cpu, patience.blocked_floor + patience.factor * seconds)
 
     def _record(self, trial: Trial) -> Record:
         if trial.current == STARTUP:
