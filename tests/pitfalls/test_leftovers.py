@@ -95,6 +95,7 @@ def test_after_an_edit_to_what_passes_between_tests(project, case):
 # With `>=`, the later test reads a setting that it never does with no mutant.
 DETOURS = {
     "in-the-same-function": "SETTINGS = {{}}\ndef fee(n):\n    if n > 5:\n        return SETTINGS{}\n    return 0\n",
+    "in-one-that-collection-runs": "SETTINGS = {{'fee': 0}}\ndef high():\n    return SETTINGS{}\nhigh()\ndef fee(n):\n    return high() if n > 5 else 0\n",
     "in-another": "SETTINGS = {{}}\ndef high():\n    return SETTINGS{}\ndef fee(n):\n    return high() if n > 5 else 0\n",
 }
 
@@ -104,5 +105,17 @@ DETOURS = {
 def test_state_that_a_test_reads_only_under_the_mutant(project, where, lookup, value):
     setting, asking = ("set()", f"shop.SETTINGS['fee'] = {value}"), ("ask()", "assert shop.fee(5) == 0")
     tiny = project({"shop.py": DETOURS[where].format(lookup)})
-    for tests in ([setting, asking], [("set()", "pass"), asking], [("new()", setting[1]), asking]):
+    unset, new = ("set()", "pass"), ("new()", setting[1])
+    for tests in ([setting, asking], [unset, asking], [new, asking], [asking, new]):
         agree(tiny.write({"test_shop.py": suite_of(*tests)}))
+
+
+def test_a_feeder_that_a_killer_turns_out_to_need_fails_first(project):
+    source = "A, B = {}, {}\ndef a():\n    return A['k']\ndef b():\n    return B['k']\n"
+    source += "def pick(is_quick, read):\n    if not is_quick:\n        return read()\n"
+    tests = (
+        "import shop, time\ndef test_first():\n    shop.A['k'] = None\n"
+        "def test_slow():\n    time.sleep(0.05)\n    shop.B['k'] = None\n    assert shop.pick(True, shop.a) is None\n"
+        "def test_quick():\n    assert shop.pick(True, shop.b) is None\n"
+    )
+    agree(project({"shop.py": source, "test_shop.py": tests}))

@@ -9,7 +9,7 @@ from oracle_audit.engine.grounds import Grounds
 from oracle_audit.engine.identities import Identities, Names
 from oracle_audit.engine.outline import digest
 from oracle_audit.engine.plan import Plan
-from oracle_audit.engine.profile import Profile, Tests, after_first, union
+from oracle_audit.engine.profile import Profile, Tests, after_first, union, up_to_last
 from oracle_audit.engine.store import LASTING, Store
 from oracle_audit.engine.verdict import Outcome, TestResult, Verdict
 
@@ -56,7 +56,7 @@ class VerdictCache:
             is_valid = are_all and not tests & ~self._profile.deciding
         else:
             is_valid, stretches = True, self._untouched(stretches, plan.tests & ~tests, unchanged)
-        is_valid = is_valid and neighbours == self._neighbours(state, common)
+        is_valid = is_valid and neighbours == self._neighbours(state, common, self._bearing(plan, verdict))
         return Remembered(verdict, Grounds(common, stretches, state)) if is_valid else None
 
     def put(self, plan: Plan, found: Remembered) -> None:
@@ -71,11 +71,12 @@ class VerdictCache:
             verdict.tests_run,
             verdict.route,
         )
+        neighbours = self._neighbours(grounds.unusual_state, grounds.common, self._bearing(plan, verdict))
         entries[plan.key] = {
             "verdict": summary,
             "rests_on": self._share(sorted(grounds.common), entries),
             "tests": self._share([names.of(each) for each in grounds.stretches if each], entries),
-            "state": (grounds.unusual_state, self._neighbours(grounds.unusual_state, grounds.common)),
+            "state": (grounds.unusual_state, neighbours),
         }
         self._store.put(self._generation, entries)
 
@@ -97,7 +98,11 @@ class VerdictCache:
         is_in_stretches = not (verdict.outcome.detected or plan.job.wants_results)
         return self._identities.by_baseline if is_in_stretches else self._identities.by_text
 
-    def _name_neighbours(self, labels: frozenset[str], common: frozenset[Dependency]) -> str:
+    def _bearing(self, plan: Plan, verdict: Verdict) -> Tests:
+        is_kill = verdict.outcome.detected and not plan.job.wants_results
+        return self._profile.named([verdict.killed_by or ""]) if is_kill else plan.tests
+
+    def _name_neighbours(self, labels: frozenset[str], common: frozenset[Dependency], tests: Tests) -> str:
         """The tests that can see state which a mutant left, and those that leave state for what it ran."""
         profile = self._profile
         readers = union(map(profile.readers, labels))
@@ -106,7 +111,8 @@ class VerdictCache:
             for kind, name, key in (common if profile.writing else ())
         )
         names = self._identities
-        return digest(names.by_baseline.of(readers) if readers else [], names.by_text.of(writers))
+        earlier = [names.by_text.of(writers & up_to_last(end)) for end in (tests & -tests, tests)]
+        return digest(names.by_baseline.of(readers) if readers else [], earlier)
 
     def _share(self, members: list[Any], entries: dict[str, Any]) -> str:
         """Neighbouring mutants rest on the same things, so each set is stored once."""

@@ -28,8 +28,11 @@ class Feeders:
             feeders = _last(feeders, MOST) | union(each & -each | _last(each, 1) for each in earlier)
         return [*self._profile.ids(feeders), test]
 
-    def unforeseen(self, trial: Trial) -> Tests:
-        """Earlier tests that leave state for a function or a file which these came to only under a mutant."""
+    def unforeseen(self, trial: Trial, kept_order: Tests = 0) -> Tests:
+        """Earlier tests that leave state for a function or a file which these came to only under a mutant.
+
+        Those are left out that ran before them anyway, since both kept their order.
+        """
         profile, found = self._profile, 0
         for names, called, notes in trial.stretches() if profile.writing else ():
             tests = profile.named(names)
@@ -37,9 +40,9 @@ class Feeders:
                 profile.writers(f"file:{name}") for kind, name in notes if kind in ("read", "probe")
             )
             for path, key in profile.units_called(called or ()):
-                if not (profile.reaching({key: -1}) & tests or key in profile.collection.reach.get(path, ())):
-                    writers |= profile.writers_for(path, key)
-            found |= writers & up_to_last(tests) >> 1
+                if feeding := profile.writers_for(path, key):
+                    writers |= feeding & up_to_last(tests & ~profile.reaching({key: -1})) >> 1
+            found |= writers & up_to_last(tests) >> 1 & ~(0 if tests & ~kept_order else kept_order)
         return found
 
     def learn_from(self, trial: Trial, test: str, trusted: Tests) -> bool:

@@ -132,8 +132,7 @@ class Judge:
             )
             control = partial(self._controls.run, run)
             felt, state = felt_later(self._profile, trial, wanted, kept_order, self._suite.trusted, control)
-            unfed = self._suite.feeders.unforeseen(trial) & self._suite.trusted
-            if unfed & ~(kept_order if is_in_order else 0):
+            if unfed := self._suite.feeders.unforeseen(trial, kept_order) & self._suite.trusted:
                 felt |= unfed | wanted
             showing.passes.append(trial)
             showing.unusual_state |= state

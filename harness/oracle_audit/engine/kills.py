@@ -41,7 +41,7 @@ class Kills:
 
     def _isolate(self, test: str, run: Run, trial: Trial, is_in_order: bool) -> tuple[Run, Trial]:
         """A run in which nothing comes before the test that would not under plain pytest, and its trial."""
-        so_far = trial.ran[: trial.ran.index(test) + 1]
+        so_far = trial.ran[: trial.ran.index(test) + 1] if test in trial.ran else []
         is_narrowed = self._case.route.kind == "import"
         if self._suite.feeders.is_untraced(test, self._suite.trusted) and not run.keep_going:
             self._controls.trace(

@@ -116,6 +116,7 @@ class Suite:
             writable=outside,
             writable_by_children=outside & findings.child_writes,
             confine_children=True,
+            judges_at_exit=findings.judges_at_exit,
             late_imports=findings.late_imports,
             early_imports=findings.early_imports,
             patterns=findings.patterns,
@@ -158,14 +159,16 @@ class Suite:
 
     def _cuts(self, run: Run) -> frozenset[str]:
         """The last test of each stretch. Where closing hooks can run, any test may bear on them."""
-        records, position = self.profile.records, self.profile.position
-        times = [records[position[test]].seconds for test in run.tests]
-        length, spent = max(MIN_STRETCH_SECONDS, sum(times) / MAX_STRETCHES), 0.0
+        records, indexes = self.profile.records, [self.profile.position[test] for test in run.tests]
+        length = max(MIN_STRETCH_SECONDS, sum(records[index].seconds for index in indexes) / MAX_STRETCHES)
+        spent = 0.0
         cuts = set(run.tests[-1:])
-        for test, (own, following) in zip(run.tests, pairwise(times), strict=False):
-            spent += own
-            if spent + following > length and run.route.stage != BARE:
-                cuts.add(test)
+        for index, following in pairwise(indexes if run.route.stage != BARE else ()):
+            spent += records[index].seconds
+            # The tests that were moved forward end a stretch.
+            is_boundary = following < index and self.ordering.in_place >> following & 1
+            if spent + records[following].seconds > length or is_boundary:
+                cuts.add(records[index].id)
                 spent = 0.0
         return frozenset(cuts)
 

@@ -23,6 +23,12 @@ def judges_the_run(hook: CodeType) -> bool:
     return any(WAYS_TO_FAIL.intersection(code.co_names) for code in nested(hook))
 
 
+def limits_warnings(config: pytest.Config) -> bool:
+    """Older versions of pytest have no such setting."""
+    given = config.getoption("max_warnings", ...)
+    return given is not ... and (given, config.getini("max_warnings")) != (None, None)
+
+
 def wait_as_python_would() -> None:
     """For threads and processes that are not daemons. A fork has none of the exit hooks that do."""
     threading._shutdown()  # type: ignore[attr-defined]

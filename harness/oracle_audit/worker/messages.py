@@ -72,6 +72,8 @@ class Briefing(TypedDict):
     writable_by_children: frozenset[str]
     confine_children: bool
     """False once it is known that child programs write to places that we cannot see."""
+    judges_at_exit: bool
+    """Then every report may count."""
     late_imports: list[str]
     """Library modules that tests import on first use."""
     early_imports: list[str]

@@ -11,6 +11,7 @@ import pytest
 from _pytest import fixtures, nodes, python, unraisableexception
 from _pytest.assertion import util as assertion_util
 
+from oracle_audit.worker.pytest_protocol import can_run_briefly
 from oracle_audit.worker.values import file_of, plain_modules
 
 REPORTERS = ("lfplugin", "nfplugin", "stepwiseplugin", "terminalprogress")
@@ -18,7 +19,7 @@ PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest
 
 
 def skip_rendering(config: pytest.Config) -> None:
-    """Tracebacks and progress cost more than most tests do, and nobody reads them here."""
+    """Tracebacks and progress cost more than most tests do, and only a plugin could read them here."""
     render = nodes.Node._repr_failure_py
 
     def render_briefly(node: nodes.Node, excinfo: Any, *arguments: Any, **options: Any) -> Any:
@@ -26,7 +27,8 @@ def skip_rendering(config: pytest.Config) -> None:
         skips = (pytest.skip.Exception, getattr(sys.modules.get("unittest"), "SkipTest", ()))
         # A project that tests a pytest plugin runs sessions of its own in this process.
         is_needed = isinstance(excinfo.value, skips) or node.config is not config
-        return render(node, excinfo, *arguments, **options) if is_needed else excinfo.typename
+        is_read = isinstance(node, pytest.Item) and not can_run_briefly(node)
+        return render(node, excinfo, *arguments, **options) if is_needed or is_read else excinfo.typename
 
     nodes.Node._repr_failure_py = render_briefly  # type: ignore[method-assign,assignment]
     for name in (*REPORTERS, "terminalreporter"):

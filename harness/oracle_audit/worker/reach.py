@@ -150,10 +150,6 @@ if sys.version_info >= (3, 12):
                 monitoring.restart_events()
             return self._functions(started)
 
-        def forget_calls(self) -> None:
-            """They need not be reported again."""
-            self._started = []
-
 else:
     # Python 3.11 counts each code object's calls up from -8, to know when to specialise it. Reading that
     # field costs a mutant nothing, where a profile function would double its time.
@@ -222,6 +218,3 @@ else:
             for _, warmup in called:
                 warmup.value = warmup.value and COLD
             return self._functions([code for code, _ in called])
-
-        def forget_calls(self) -> None:
-            self._warmups = [(code, warmup) for code, warmup in self._warmups if warmup.value == COLD]

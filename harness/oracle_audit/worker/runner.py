@@ -42,7 +42,7 @@ class Runner:
         cuts, watched = order.get("cuts", ()), order.get("watched", ())
         unchecked: list[str] = []
         locales = Locales(briefing["locales"] if briefing and self.lean else {})
-        if cuts:
+        if cuts or (order.get("mutated") and not order.get("swaps")):  # What collection called stays apart.
             instruments.end_stretch()
         for position, (name, item) in enumerate(tests, start=1):
             next_name, following = tests[position] if position < len(tests) else ("", None)
@@ -79,10 +79,13 @@ class Runner:
         self._hypothesis.adapt_if_loaded()
         briefing, is_replay = self._instruments.briefing, "arguments" in self._instruments.order
         self._hypothesis.shrink = is_replay or briefing is None or name in briefing["shrinking"]
+        was_stopped = item.session.shouldfail or item.session.shouldstop
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except (KeyboardInterrupt, pytest.exit.Exception) as error:
             self.fail("call", error)
+        if not was_stopped and (reason := item.session.shouldfail or item.session.shouldstop):
+            self.fail("call", None, f"the session was stopped: {reason}")
         return not self._failed
 
     def fail(self, phase: str, error: BaseException | None, text: str = "") -> None:

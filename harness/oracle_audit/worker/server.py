@@ -83,7 +83,7 @@ class Server:
         # A fork seeds `random` anew, which would undo a seed that the project has set.
         seeded = None if (state := random.getstate()) == self._unused_random else state
         offsets = self._file_offsets()
-        instruments.tracer.forget_calls()  # Every verdict rests on what collection runs.
+        instruments.tracer.take_calls(is_last=False)  # Every verdict rests on what collection runs.
         gc.freeze()
         while True:
             try:

@@ -57,7 +57,8 @@ class Session:
     def run(self) -> int:
         order = self._server.order or {}
         arguments = order.get("arguments", self._site["arguments"])
-        self._runner.lean = not order.get("fresh")
+        briefing = self._instruments.briefing
+        self._runner.lean = not (order.get("fresh") or (briefing and briefing["judges_at_exit"]))
         sys.argv[:] = [path.join(path.dirname(pytest.__file__), "__main__.py"), *arguments]
         if self._runner.lean:
             pytest_internals.start_quickly()
@@ -217,7 +218,8 @@ class Session:
                 self._modules_at_start, with_packages=not instruments.footprint.has_set_variables
             ),
             "has_closing_hooks": bool(closing_hooks),
-            "judges_at_exit": any(map(closing.judges_the_run, closing_hooks)),
+            "judges_at_exit": any(map(closing.judges_the_run, closing_hooks))
+            or closing.limits_warnings(session.config),
         }
 
     def _obey(self, order: Order, session: pytest.Session) -> None:
