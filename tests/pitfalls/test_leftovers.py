@@ -119,3 +119,11 @@ def test_a_feeder_that_a_killer_turns_out_to_need_fails_first(project):
         "def test_quick():\n    assert shop.pick(True, shop.b) is None\n"
     )
     agree(project({"shop.py": source, "test_shop.py": tests}))
+
+
+def test_a_reader_moves_behind_the_test_that_sets_the_state(project):
+    setting = ("set()", "shop.SETTINGS['fee'] = 1")
+    edge, low = ("edge()", "assert shop.fee(5) == 0"), ("low()", "assert shop.fee(1) == 0")
+    tiny = project({"shop.py": DETOURS["in-another"].format(".get('fee', 0)")})
+    before = detection(tiny.write({"test_shop.py": suite_of(edge, setting, low)}).mutate())
+    assert detection(agree(tiny.write({"test_shop.py": suite_of(low, setting, edge)}))) != before

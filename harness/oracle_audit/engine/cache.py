@@ -34,7 +34,9 @@ class VerdictCache:
         self._saved_sets: set[str] = set()
         self._valid_dependencies = cache(self._load_dependencies)
         self._unchanged_stretches = cache(self._load_stretches)
+        self._is_in_order = cache(self._check_order)
         self._neighbours = lru_cache(RECENT_GROUNDS)(self._name_neighbours)
+        self._writers = lru_cache(RECENT_GROUNDS)(self._find_writers)
 
     def get(self, plan: Plan) -> Remembered | None:
         """For a survivor, with the passes that still hold."""
@@ -49,7 +51,7 @@ class VerdictCache:
         if not verdict.outcome.detected:
             verdict = replace(verdict, outcome=plan.outcome_if_passed)
         stretches, unchanged, are_all = self._unchanged_stretches(saved["tests"], self._names(plan, verdict))
-        tests, (state, neighbours) = union(stretches), saved["state"]
+        tests, (state, neighbours, order) = union(stretches), saved["state"]
         if plan.job.wants_results:
             is_valid = are_all and not plan.tests & ~tests
         elif verdict.outcome.detected:
@@ -57,6 +59,7 @@ class VerdictCache:
         else:
             is_valid, stretches = True, self._untouched(stretches, plan.tests & ~tests, unchanged)
         is_valid = is_valid and neighbours == self._neighbours(state, common, self._bearing(plan, verdict))
+        is_valid = is_valid and self._is_in_order(order)
         return Remembered(verdict, Grounds(common, stretches, state)) if is_valid else None
 
     def put(self, plan: Plan, found: Remembered) -> None:
@@ -71,12 +74,14 @@ class VerdictCache:
             verdict.tests_run,
             verdict.route,
         )
-        neighbours = self._neighbours(grounds.unusual_state, grounds.common, self._bearing(plan, verdict))
+        bearing, writers = self._bearing(plan, verdict), self._writers(grounds.common)
+        neighbours = self._neighbours(grounds.unusual_state, grounds.common, bearing)
+        order = self._identities.by_text.of(writers | bearing) if writers else []
         entries[plan.key] = {
             "verdict": summary,
             "rests_on": self._share(sorted(grounds.common), entries),
             "tests": self._share([names.of(each) for each in grounds.stretches if each], entries),
-            "state": (grounds.unusual_state, neighbours),
+            "state": (grounds.unusual_state, neighbours, self._share(order, entries)),
         }
         self._store.put(self._generation, entries)
 
@@ -104,15 +109,22 @@ class VerdictCache:
 
     def _name_neighbours(self, labels: frozenset[str], common: frozenset[Dependency], tests: Tests) -> str:
         """The tests that can see state which a mutant left, and those that leave state for what it ran."""
+        names, readers = self._identities, union(map(self._profile.readers, labels))
+        earlier = names.by_text.of(self._writers(common) & up_to_last(tests))
+        return digest(names.by_baseline.of(readers) if readers else [], earlier)
+
+    def _find_writers(self, common: frozenset[Dependency]) -> Tests:
         profile = self._profile
-        readers = union(map(profile.readers, labels))
-        writers = union(
+        return union(
             profile.writers_for(name, key) if kind == "unit" else profile.writers(f"file:{name}")
             for kind, name, key in (common if profile.writing else ())
         )
-        names = self._identities
-        earlier = [names.by_text.of(writers & up_to_last(end)) for end in (tests & -tests, tests)]
-        return digest(names.by_baseline.of(readers) if readers else [], earlier)
+
+    def _check_order(self, key: str) -> bool:
+        """Whether no test has moved past another, as a reader may past the one that leaves it state."""
+        members = self._store.get(self._generation, key)
+        positions = self._identities.by_text.positions(members or ())
+        return members is not None and positions == sorted(positions)
 
     def _share(self, members: list[Any], entries: dict[str, Any]) -> str:
         """Neighbouring mutants rest on the same things, so each set is stored once."""

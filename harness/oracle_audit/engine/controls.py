@@ -24,7 +24,7 @@ class Controls:
     def __init__(self, suite: Suite, worker: Worker) -> None:
         self._suite, self._profile, self._worker = suite, suite.profile, worker
 
-    def allow_kill(self, test: str, run: Run, is_unsteady: bool) -> bool:
+    def allow_kill(self, test: str, run: Run, is_unsteady: bool, was_stopped: bool) -> bool:
         """Controls are repeated as a test's kills double, so a flaky one is caught before it decides much."""
         with self._suite.lock:
             self._suite.kills[test] += 1
@@ -34,9 +34,8 @@ class Controls:
         if is_unsteady and kills <= (PROBATION if bit & self._suite.hazards.chancy else 1):
             times = FIRST_CONTROLS_OF_UNSTEADY
         else:
-            times = int(
-                has_doubled or bool(bit & (self._suite.hazards.unshareable | self._suite.hazards.chancy))
-            )
+            hazards = self._suite.hazards
+            times = int(has_doubled or was_stopped or bool(bit & (hazards.unshareable | hazards.chancy)))
         return self.run(run, times).failure is None
 
     def is_on_probation(self, test: str) -> bool:

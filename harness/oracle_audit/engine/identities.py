@@ -31,7 +31,10 @@ class Names:
 
     def find(self, keys: Iterable[str]) -> Tests:
         """Those that are still there."""
-        return sum(1 << self._position[key] for key in keys if key in self._position)
+        return sum(1 << position for position in self.positions(keys))
+
+    def positions(self, keys: Iterable[str]) -> list[int]:
+        return [self._position[key] for key in keys if key in self._position]
 
 
 class Identities:

@@ -73,4 +73,4 @@ class Kills:
                 if not trial.refused:
                     self._controls.look_for_flip(run)
                 return False
-        return self._controls.allow_kill(test, run, is_unsteady)
+        return self._controls.allow_kill(test, run, is_unsteady, trial.stopped)

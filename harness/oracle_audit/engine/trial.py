@@ -31,6 +31,8 @@ class Trial:
     lines_at_exit: Lines = field(default_factory=dict)
     created: list[str] = field(default_factory=list)
     refused: bool = False
+    stopped: bool = False
+    """The session was ended early, perhaps by a time limit that has been running since the server started."""
     reports: list[Any] = field(default_factory=list)
     summary: tuple[Any, ...] | None = None
     leaks: list[tuple[list[str], Leaks]] = field(default_factory=list)
@@ -130,6 +132,8 @@ class Trial:
             case ("refused", action):
                 self.refused = True
                 self.fail(Outcome.CRASHED, f"stopped by the guard: {action}")
+            case ("stopped",):
+                self.stopped = True
             case ("created", path):
                 self.created.append(path)
             case ("report", value):

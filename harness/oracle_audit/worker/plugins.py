@@ -1,6 +1,7 @@
 """Settles the project's pytest plugins: no coverage, no distribution, one seed."""
 
 import argparse
+import math
 
 from oracle_audit.worker.messages import Site
 
@@ -22,6 +23,8 @@ SWITCHED_OFF = {
     "failedfirst": False,
     "stepwise": False,
     "maxfail": 0,
+    # Its clock would run on from one mutant to the next. None would let the ini file's value in.
+    "session_timeout": math.inf,
 }
 SEEDS = ("randomly_seed", "random_order_seed")
 

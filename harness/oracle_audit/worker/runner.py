@@ -83,10 +83,15 @@ class Runner:
         try:
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         except (KeyboardInterrupt, pytest.exit.Exception) as error:
-            self.fail("call", error)
+            self._stop(error)
         if not was_stopped and (reason := item.session.shouldfail or item.session.shouldstop):
-            self.fail("call", None, f"the session was stopped: {reason}")
+            self._stop(None, f"the session was stopped: {reason}")
         return not self._failed
+
+    def _stop(self, error: BaseException | None, text: str = "") -> None:
+        if not self._failed:
+            self._instruments.log.emit("stopped")
+        self.fail("call", error, text)
 
     def fail(self, phase: str, error: BaseException | None, text: str = "") -> None:
         if self._failed:
