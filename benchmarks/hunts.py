@@ -46,7 +46,7 @@ class Checkout:
     root: Path
 
     @classmethod
-    def make(cls, installed: Installed, scratch: Path) -> "Checkout":
+    def make(cls, installed: Installed, scratch: Path) -> Checkout:
         return cls(installed, installed.copy(scratch / installed.release.name))
 
     def run(self, command: Sequence[str | Path], variables: Mapping[str, str] | None = None) -> Timing:

@@ -45,7 +45,7 @@ class Trial:
         return math.ceil(SAMPLED_A_SECOND * self.cap)
 
     @property
-    def patient(self) -> "Trial":
+    def patient(self) -> Trial:
         """For a sample, which is lost if it is stopped."""
         return replace(self, cap=4 * self.cap + 30)
 

@@ -34,7 +34,7 @@ class Readings:
     def known(self, diff: str) -> Reading | None:
         try:
             return Reading(**json.loads(self._path(diff).read_bytes()))
-        except (FileNotFoundError, ValueError):  # Not taken yet, or cut short by a kill.
+        except FileNotFoundError, ValueError:  # Not taken yet, or cut short by a kill.
             return None
 
     def get(self, diff: str) -> Reading:

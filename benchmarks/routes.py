@@ -13,7 +13,7 @@ from benchmarks.made import made_project, price_tests, prices
 from benchmarks.measurements import JOBS, WORKERS, Measurement
 
 DJANGO, FRESH = "django-postgresql", "fresh-interpreter"
-DJANGO_NEEDS = ("django==5.2.20", "psycopg[binary]==3.3.11", "pytest-django==4.14.0")
+DJANGO_NEEDS = ("django==6.1.4", "psycopg[binary]==3.3.11", "pytest-django==4.14.0")
 SOURCE, TESTS = "shop/__init__.py", "tests/test_shop.py"
 Files = dict[str, str]
 
@@ -116,5 +116,4 @@ def measure(corpus: Corpus, scratch: Path, route: str, sample: int) -> Measureme
         variables = {"AUDIT_WITHOUT": "fork"} if route == FRESH else {}
         hunt = Checkout.make(installed, scratch).hunt(JOBS, target, variables=variables)
         at_a_time = 1 if route == DJANGO else WORKERS  # Plain runs would share one test database.
-        found = by_hand.against(hunt, installed.suite(), scratch, sample, at_a_time)
-    return {**found, "route": route, "python": corpus.version}
+        return by_hand.against(hunt, installed.suite(), scratch, sample, at_a_time)

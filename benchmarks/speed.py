@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from benchmarks import campaigns, chart, cold, commands, reruns, routes, scale, tables
-from benchmarks.corpus import CHECKOUT, Corpus, Installed, Release, call, corpus_options, find_python, select
+from benchmarks.corpus import CHECKOUT, Corpus, Installed, Release, call, corpus_options, select
 from benchmarks.hunts import Checkout
 from benchmarks.made import made_project
 from benchmarks.measurements import Measurement, Measurements
@@ -40,7 +40,6 @@ class Step:
 @dataclass(frozen=True)
 class Bench:
     corpus: Corpus
-    route_corpora: Sequence[Corpus]
     releases: Sequence[Release]
     results: Measurements
     scratch: Path
@@ -77,10 +76,8 @@ class Bench:
             yield Step("scale", f"{share:g}", expected, partial(self._scale, scale.share, share))
         for name in campaigns.names():
             yield Step("campaigns", name, 30, partial(campaigns.measure, corpus, scratch, name, self.sample))
-        for other in self.route_corpora:
-            for route in routes.ROUTES:
-                measure = partial(routes.measure, other, scratch, route, self.sample)
-                yield Step("routes", f"{route}-{other.version}", 6, measure)
+        for route in routes.ROUTES:
+            yield Step("routes", route, 6, partial(routes.measure, corpus, scratch, route, self.sample))
 
     def _peer(self, peer: Peer, release: Release, cap: float) -> Measurement:
         return peer.drive(peer.trial(self.corpus.install(release), self.scratch, cap))
@@ -110,9 +107,8 @@ class Bench:
             for peer in PEERS.values():
                 peer.trial(installed, self.scratch, 0).run("python", "-m", "pytest", "--collect-only", "-q")
         files = {"test_nothing.py": "import hypothesis\n\ndef test_nothing(): ...\n"}
-        for corpus in (self.corpus, *self.route_corpora):
-            for environment in {routes.environment(corpus, route) for route in routes.ROUTES}:
-                Checkout.make(made_project("empty", files, environment, self.scratch), self.scratch).pytest()
+        for environment in {routes.environment(self.corpus, route) for route in routes.ROUTES}:
+            Checkout.make(made_project("empty", files, environment, self.scratch), self.scratch).pytest()
         commands.prepare(self.corpus)
 
     def take(self, step: Step) -> bool:
@@ -129,7 +125,7 @@ class Bench:
         return "failure" not in found
 
 
-@click.command(context_settings={"default_map": {"python": "3.12"}})
+@click.command()
 @click.argument("parts", nargs=-1, type=click.Choice([SETUP, *PARTS, TABLES]), metavar="[PART]...")
 @click.option("--project", "-p", "names", multiple=True, default=["corpus"], help="A project or a group.")
 @click.option("--only", multiple=True, help="Take only the subjects whose names start with this.")
@@ -138,14 +134,6 @@ class Bench:
 @click.option("--share", "shares", multiple=True, default=[0.1, 1.0], help="Of the large project.")
 @click.option("--audit-cap", default=3600.0, show_default=True, help="Seconds for a whole run or a share.")
 @click.option("--sample", default=40, show_default=True, help="Plain pytest runs for a campaign or route.")
-@click.option(
-    "--route-python",
-    "route_pythons",
-    multiple=True,
-    default=["3.11", "3.12"],
-    show_default=True,
-    help="Versions or paths of the interpreters for `routes`.",
-)
 @click.option("--dry-run", is_flag=True, help="Print the expected times, and stop.")
 @corpus_options
 @output_option
@@ -156,7 +144,6 @@ def main(
     parts: Sequence[str],
     names: Sequence[str],
     only: tuple[str, ...],
-    route_pythons: Sequence[str],
     dry_run: bool,
     cache: Path,
     python: str,
@@ -176,24 +163,23 @@ def main(
     generation  making the mutants of the large project, and of a long file
     scale       a sample of the large project, and shares of its function bodies
     campaigns   this repository's campaigns, against plain pytest
-    routes      each route on each Python, against plain pytest
+    routes      each route, against plain pytest
     tables      only write the tables and the chart
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     parts = parts or (SETUP, *PARTS)
     scratch = Path(context.with_resource(tempfile.TemporaryDirectory(prefix="speed-"))).resolve()
     corpus = Corpus(cache, python)
-    others = [Corpus(cache, find_python(name)) for name in route_pythons if {SETUP, "routes"} & set(parts)]
     results = Measurements(output / "speed")
-    bench = Bench(corpus, others, select(names), results, scratch, **limits)
+    bench = Bench(corpus, select(names), results, scratch, **limits)
     steps = [step for step in bench.steps() if step.part in parts and step.subject.startswith(only or "")]
     for part in dict.fromkeys(step.part for step in steps):
         seconds = sum(step.expected_seconds for step in steps if step.part == part)
         click.echo(f"{part}: about {seconds / 60:.1f} min", err=True)
     if dry_run:
         return
-    for one in (corpus, *others) if steps else ():  # An installed package has its bytecode.
-        call(one.python, "-m", "compileall", "-q", CHECKOUT / "harness")
+    if steps:  # An installed package has its bytecode.
+        call(corpus.python, "-m", "compileall", "-q", CHECKOUT / "harness")
     if SETUP in parts:
         bench.set_up()
     failed = [step for step in steps if not bench.take(step) and step.part not in PEERS]

@@ -217,10 +217,10 @@ def _campaigns(results: Measurements) -> Sheet:
 
 
 def _routes(results: Measurements) -> Sheet:
-    rows: dict[str, dict[str, Cell]] = {}
-    for one in results.successful("routes").values():
-        row = rows.setdefault(one["route"], {"project": one["route"], "mutants": _counts(one["routes"])})
-        figures = f"{_times(one['by_hand'] / one['seconds'])} ({shown(one['seconds'])} s)"
-        row[f"Python {one['python']}"] = _marked(figures, one)
-    method = f"Small generated projects, cold, start-up included. The speed-up, and audit's time, {BY_HAND}"
-    return Sheet("Routes", method, list(rows.values()))
+    rows: list[Mapping[str, Cell]] = [
+        {"project": _marked(route, one), "mutants": _counts(one["routes"]), "seconds": one["seconds"]}
+        | {"speed-up": _times(one["by_hand"] / one["seconds"])}
+        for route, one in results.successful("routes").items()
+    ]
+    method = f"Small generated projects, cold, start-up included. The speed-up is {BY_HAND}"
+    return Sheet("Routes", method, rows)

@@ -30,7 +30,7 @@ jobs:
       - &python
         uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.15"
 
       # Every job uses this step. It must leave `pytest` passing and `audit` on the PATH.
       - &install

@@ -27,7 +27,7 @@ _TOOLING_FILES = {
     *("setup.py", "noxfile.py", "toxfile.py", "tasks.py", "fabfile.py", "dodo.py", "manage.py"),
     *("versioneer.py", "hatch_build.py", "pdm_build.py", "runtests.py", "run_tests.py", "conf.py"),
 }
-_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import\b(\s*\([^)]*|[\w., \t]*)", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:lazy +)?(?:from +([\w.]+) +)?import\b(\s*\([^)]*|[\w., \t]*)", re.MULTILINE)
 _DEFINES_TESTS = re.compile(r"^[ \t]*(?:async )?def test|^class \w+\(.*TestCase\)", re.MULTILINE)
 
 

@@ -10,6 +10,8 @@ from oracle_audit.mutation.mutant import Mutant
 from oracle_audit.mutation.source import Sources
 from oracle_audit.project import Project
 from oracle_audit.settings import load_settings
+lazy from oracle_audit.mutation.campaign import load_campaign
+lazy from oracle_audit.mutation.named import resolve
 
 
 class Current:
@@ -26,9 +28,6 @@ class Current:
     def like(self, name: str) -> dict[str, Mutant]:
         """The mutants among which this id would be."""
         if "/" in name:
-            from oracle_audit.mutation.campaign import load_campaign
-            from oracle_audit.mutation.named import resolve
-
             mutants = resolve(load_campaign(self._root, self._settings, name.partition("/")[0]), self.sources)
         else:
             mutants = self._generate(source_files(self._root, self._settings).files).mutants

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+lazy import iniconfig  # pytest's own reader; most projects never need it.
+
 from oracle_audit.errors import UsageError
 from oracle_audit.tables import read_text, read_toml
 
@@ -72,8 +74,6 @@ def tool_table(pyproject: Mapping[str, Any], name: str) -> Mapping[str, Any] | N
 
 
 def ini_section(path: Path, name: str) -> dict[str, str] | None:
-    import iniconfig  # pytest's own reader; most projects never need it.
-
     try:
         sections = iniconfig.IniConfig(path, data=read_text(path, str(path))).sections
     except iniconfig.ParseError as error:

@@ -23,17 +23,17 @@ from oracle_audit.project import Project
 from oracle_audit.render.progress import progress
 from oracle_audit.request import Request
 from oracle_audit.settings import load_settings
+lazy from oracle_audit.changes import Changes
+lazy from oracle_audit.cluster.dispatch import Cluster, connected
+lazy from oracle_audit.engine.engine import Engine  # Only now, so that mutants are generated meanwhile.
+lazy from oracle_audit.evidence.store import Store
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from oracle_audit.changes import Changes
-    from oracle_audit.cluster.dispatch import Cluster
-    from oracle_audit.engine.engine import Engine
-
 
 @contextmanager
-def open_session(home: Path, request: Request) -> Iterator["Session"]:
+def open_session(home: Path, request: Request) -> Iterator[Session]:
     project = Project(home, home)
     with ExitStack() as opened:
         if request.commit is not None:
@@ -44,16 +44,14 @@ def open_session(home: Path, request: Request) -> Iterator["Session"]:
         yield Session(project, request, client)
 
 
-def _connected(address: str) -> AbstractContextManager["Client"]:
+def _connected(address: str) -> AbstractContextManager[Client]:
     if importlib.util.find_spec("distributed") is None:
         raise UsageError("--scheduler needs Dask. Install it with `pip install distributed`.")
-    from oracle_audit.cluster.dispatch import connected
-
     return connected(address)
 
 
 class Session:
-    def __init__(self, project: Project, request: Request, client: "Client | None" = None) -> None:
+    def __init__(self, project: Project, request: Request, client: Client | None = None) -> None:
         self._started = time.monotonic()
         self.project = project
         self.request = request
@@ -80,11 +78,9 @@ class Session:
     def commit(self) -> str | None:
         return self.request.commit or git.head(self.project.home)
 
-    def _changes(self) -> "Changes | None":
+    def _changes(self) -> Changes | None:
         if self.request.since is None:
             return None
-        from oracle_audit.changes import Changes
-
         return Changes(self.project.home, self.request.since, self.request.commit)
 
     def select(
@@ -123,10 +119,8 @@ class Session:
     @contextmanager
     def engine(
         self, pytest_args: Sequence[str], environment: Mapping[str, str] = {}, tolerate_red: bool = False
-    ) -> Iterator["Engine"]:
+    ) -> Iterator[Engine]:
         """The verdicts are stored as the block ends, even if it was interrupted."""
-        from oracle_audit.engine.engine import Engine  # Only now, so that mutants are generated meanwhile.
-
         request, copied = self.request, time.time()
         self._ran = []
         self._options = Options(
@@ -141,12 +135,10 @@ class Session:
         with Engine(self.project, self._options, self.sources) as engine:
             _ = self.commit  # Before the user can move HEAD, and while the workers start.
             if self._client:
-                from oracle_audit.cluster.dispatch import Cluster
-
                 self._cluster = Cluster(self._client, engine, self.project, self._options, self.sources)
             try:
                 yield engine
-            except (KeyboardInterrupt, OSError):
+            except KeyboardInterrupt, OSError:
                 self._keep(engine, copied)
                 raise
             self._keep(engine, copied)
@@ -157,7 +149,7 @@ class Session:
             jobs = [replace(job, exhaustive=True) for job in jobs]
         return [replace(job, rerun=True) for job in jobs] if self.request.only else jobs
 
-    def run(self, engine: "Engine", jobs: Sequence[Job], title: str = "mutants") -> dict[str, Verdict]:
+    def run(self, engine: Engine, jobs: Sequence[Job], title: str = "mutants") -> dict[str, Verdict]:
         request, jobs = self.request, self.jobs_for(jobs)
         deadline = None if request.max_time is None else self._started + request.max_time
         self._ran += jobs
@@ -200,9 +192,7 @@ class Session:
             floor_seconds=round(sum(part.floor_seconds or 0 for part in parts), 3),
         )
 
-    def _keep(self, engine: "Engine", copied: float) -> None:
-        from oracle_audit.evidence.store import Store
-
+    def _keep(self, engine: Engine, copied: float) -> None:
         chosen = self._chosen or {}
         jobs = {job.mutant.id: job for job in self._ran if job.mutant.id in chosen}
         if not jobs:

@@ -5,14 +5,13 @@ import posixpath
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from oracle_audit.errors import UsageError
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 50
 
-T = TypeVar("T")
 
 _KINDS: dict[type, str] = {
     str: "text in quotes",
@@ -80,7 +79,7 @@ class Table:
     def error(self, message: str) -> UsageError:
         return UsageError(f"{self.where}: {message}")
 
-    def get(self, key: str, kind: type[T]) -> T | None:
+    def get[T](self, key: str, kind: type[T]) -> T | None:
         value = self._values.get(key)
         if kind is float and type(value) is int:
             value = float(value)
@@ -118,10 +117,10 @@ class Table:
                 f"its format is {found!r}, and this version reads {known}. Upgrade oracle-audit."
             )
 
-    def table(self, key: str, keys: Collection[str]) -> "Table":
+    def table(self, key: str, keys: Collection[str]) -> Table:
         return Table(self._values.get(key, {}), f"{self.where}: {key}", keys)
 
-    def tables(self, key: str, keys: Collection[str]) -> list["Table"]:
+    def tables(self, key: str, keys: Collection[str]) -> list[Table]:
         """An array of tables. Messages call each by its name, if it has one, or else by its number."""
         values = self._values.get(key, [])
         if not isinstance(values, list):

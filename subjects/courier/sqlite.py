@@ -15,7 +15,7 @@ COMMIT;
 """
 
 
-def open_storage(database: sqlite3.Connection) -> tuple["SqliteLedger", "SqliteSink"]:
+def open_storage(database: sqlite3.Connection) -> tuple[SqliteLedger, SqliteSink]:
     """The receipts and the sink. The caller closes the connection, and uses it for nothing else."""
     # Each statement commits by itself, unless a transaction was begun by name.
     database.isolation_level = None

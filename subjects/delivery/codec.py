@@ -3,9 +3,7 @@
 import json
 from dataclasses import MISSING, fields, is_dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin
-
-T = TypeVar("T")
+from typing import Any, Literal, cast, get_args, get_origin
 
 INT64 = range(-(2**63), 2**63)
 MAX_TEXT = 4_096
@@ -25,7 +23,7 @@ def encode(value: object, indent: int | None = None) -> str:
     return json.dumps(value, default=_plain, sort_keys=True, indent=indent)
 
 
-def decode(kind: type[T], data: bytes, name: str) -> T:
+def decode[T](kind: type[T], data: bytes, name: str) -> T:
     """Read `data` as a `kind`. Messages call the whole document `name`."""
     try:
         # Objects stay tuples of pairs, because a dict would hide a repeated field.
@@ -83,6 +81,6 @@ def _read_text(kind: Any, text: str, field: str) -> Any:
         time = datetime.fromisoformat(text)
         if time.tzinfo is not None:
             return time.astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise Invalid(f"{field}: {text!r} is not a time with a zone, such as 2026-01-01T12:00:00Z")

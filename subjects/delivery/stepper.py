@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from subjects.delivery.errors import Cancelled, CommitUnknown, Fenced, ProtocolError, Retryable
 from subjects.delivery.ledger.envelope import Row
@@ -10,8 +10,6 @@ from subjects.delivery.ledger.view import Output, Progress
 
 TRIES = 3
 BACKOFF_MS = 100
-
-T = TypeVar("T")
 
 
 class RelayPort(Protocol):
@@ -79,14 +77,14 @@ class Stepper:
                 raise Fenced(f"the frontier is at {progress.next}, not {expected}") from unknown
             raise
 
-    def _resolve(self, read: Callable[[], T]) -> T:
+    def _resolve[T](self, read: Callable[[], T]) -> T:
         """Find out what became of a write. Without an answer, neither going on nor rewriting is safe."""
         try:
             return self._retry(read)
         except Retryable as error:
             raise Fenced(f"unresolved: {error}") from error
 
-    def _retry(self, operation: Callable[[], T]) -> T:
+    def _retry[T](self, operation: Callable[[], T]) -> T:
         for failures in range(TRIES):
             if self.cancelled():
                 raise Cancelled("cancelled")

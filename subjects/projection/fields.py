@@ -43,11 +43,11 @@ class Field:
     def must_be(self, wanted: str) -> InvalidInput:
         return self.refuse(f"must be {wanted}, not {show(self.value)}")
 
-    def member(self, name: str, value: object = None) -> "Field":
+    def member(self, name: str, value: object = None) -> Field:
         step = name if PLAIN_NAME.fullmatch(name) else show(name)
         return Field(value, f"{self.path}.{step}" if self.path else step)
 
-    def members(self, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, "Field"]:
+    def members(self, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Field]:
         if not isinstance(self.value, dict):
             raise self.must_be("an object")
         known = [*required, *optional]
@@ -59,7 +59,7 @@ class Field:
                 raise self.member(name).refuse("missing")
         return {name: self.member(name, value) for name, value in self.value.items()}
 
-    def items(self) -> list["Field"]:
+    def items(self) -> list[Field]:
         if not isinstance(self.value, list):
             raise self.must_be("a list")
         return [Field(item, f"{self.path}[{index}]") for index, item in enumerate(self.value)]

@@ -92,9 +92,9 @@ def test_workflows_pass_actionlint(tmp_path):
     program("shellcheck")
     (tmp_path / "uv.lock").touch()
     texts = {
-        "variable.yml": workflow.text(tmp_path, "", None, "3.12"),
+        "variable.yml": workflow.text(tmp_path, "", None, "3.15"),
         "folder.yml": workflow.text(
-            ROOT, 'my app\'s: 1/é, "x"/', "git+https://example.invalid/a.git@b", "3.13"
+            ROOT, 'my app\'s: 1/é, "x"/', "git+https://example.invalid/a.git@b", "3.15"
         ),
     }
     for name, text in texts.items():

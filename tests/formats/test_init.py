@@ -175,7 +175,7 @@ def test_a_red_suite_gets_a_workflow_and_no_campaign(project):
 
 def test_our_own_workflow_is_the_one_that_users_get():
     ours = (ROOT / ".github/workflows/mutation.yml").read_text()
-    assert ours == workflow.text(ROOT, "", ".", "3.11"), "Delete it, and run `audit init --source .`"
+    assert ours == workflow.text(ROOT, "", ".", "3.15"), "Delete it, and run `audit init --source .`"
     parsed = yaml.safe_load(ours)
     assert parsed["permissions"] == {"contents": "read"}
     assert not any("permissions" in job for job in parsed["jobs"].values())
@@ -245,4 +245,4 @@ def test_a_source_that_is_a_name_or_holds_a_login_is_refused(project, monkeypatc
 )
 def test_text_that_github_would_evaluate_is_refused(tmp_path, folder, source):
     with pytest.raises(UsageError):
-        workflow.text(tmp_path, folder, source, "3.11")
+        workflow.text(tmp_path, folder, source, "3.15")

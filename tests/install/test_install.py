@@ -126,7 +126,7 @@ def test_the_workflows_install_step(project, tmp_path, sources, locked):
         [project]
         name = "shop"
         version = "1"
-        requires-python = ">=3.11"
+        requires-python = ">=3.15"
         [dependency-groups]
         test = ["six"]
         [tool.setuptools]

@@ -66,7 +66,6 @@ def test_edits_are_small_and_keep_their_meaning(code, expected):
     assert (sorted(texts), skipped) == (sorted(expected), {})
 
 
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax of Python 3.12")
 def test_the_newest_syntax():
     texts, skipped = mutated_texts('type A[T: L[1]] = L[2]\nf"{d["k"]}"')
     assert len(texts) == 3
@@ -77,7 +76,7 @@ def test_the_newest_syntax():
 @pytest.mark.parametrize(
     ("code", "kept", "skipped"),
     [
-        ("match a:\n case -1: b", 1, {"invalid": 1}),
+        ("match a:\n case -1: b", 2, {}),
         ("for a in b: break", 0, {"invalid": 1}),
         ("def f(copy, deepcopy): pass", 0, {"invalid": 1}),
         ("def f():\n g(a := b)\n def h():\n  nonlocal a", 0, {"invalid": 1}),

@@ -3,7 +3,6 @@
 import os
 import random
 import shutil
-import sys
 
 import pytest
 
@@ -334,8 +333,7 @@ def test_a_child_interpreter_rests_on_what_it_runs(project):
     )
     agree(tiny)
     assert rerun(tiny.write({".coverage": "left by a plain run"}).mutate()) == set()
-    everything = {"apart"} if sys.version_info >= (3, 12) else {"apart", "loose"}
-    assert rerun(tiny.write({"calc.py": source.format(0, 2)}).mutate()) == everything
+    assert rerun(tiny.write({"calc.py": source.format(0, 2)}).mutate()) == {"apart"}
     agree(tiny.write({"calc.py": source.format(1, 2)}))
 
 

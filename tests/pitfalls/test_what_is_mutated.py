@@ -1,7 +1,5 @@
 """No kind of code is passed over in silence, and source is read as Python reads it."""
 
-import sys
-
 import pytest
 
 from tests.pitfalls.helpers import CALC, TEST_CALC, agree, changed_lines, outcomes
@@ -92,10 +90,7 @@ def test_the_newest_syntax(project):
                 if (b := a + a):
                     a = b
             return a
-    """
-    test = "from new import *\ndef test():\n    assert groups(2) == 4\n"
-    if sys.version_info >= (3, 12):
-        source += """
+
         type Pair[T] = tuple[T, T]
 
         def generic[T](a: T, b=1) -> str:
@@ -104,8 +99,9 @@ def test_the_newest_syntax(project):
         class Box[T]:
             def get[U](self, a: U):
                 return a + a
-        """
-        test += "    assert generic(2) == '3x' and Box().get(2) == 4\n"
+    """
+    test = "from new import *\ndef test():\n    assert groups(2) == 4\n"
+    test += "    assert generic(2) == '3x' and Box().get(2) == 4\n"
     agree(project({"new.py": source, "test_new.py": test}))
 
 

@@ -166,7 +166,7 @@ def subject_functions(
     for path in paths:
         try:
             tree = ast.parse(sources[path].text)
-        except (SourceError, SyntaxError, ValueError, RecursionError):
+        except SourceError, SyntaxError, ValueError, RecursionError:
             yield Function(path=path, name="(not readable)", mutated=False, reached=False)
             continue
         edits = [edit for mutant in mutants for edit in mutant.edits if edit.path == path]

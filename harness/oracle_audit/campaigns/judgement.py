@@ -186,7 +186,11 @@ def _fits(witness: Any, value: Any) -> bool:
             key in value and _fits(witness[key], value[key]) for key in witness
         )
     if isinstance(witness, list):
-        return isinstance(value, list) and len(value) == len(witness) and all(map(_fits, witness, value))
+        return (
+            isinstance(value, list)
+            and len(value) == len(witness)
+            and all(map(_fits, witness, value, strict=True))
+        )
     return bool(witness == value) and isinstance(witness, bool) == isinstance(value, bool)
 
 

@@ -15,6 +15,7 @@ from click.shell_completion import CompletionItem
 
 from oracle_audit import __version__
 from oracle_audit.errors import AuditError, Exit
+lazy from oracle_audit.render.text import printable
 
 # The summaries stand here so that `audit --help` and completion import no command.
 COMMANDS = {
@@ -84,7 +85,7 @@ def main() -> NoReturn:
     except click.ClickException as error:
         error.show()
         _leave(Exit.USAGE)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         _leave(Exit.INTERRUPTED, "Interrupted.")
     except AuditError as error:
         _leave(error.exit_code, f"Error: {error}")
@@ -108,8 +109,6 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
 
 def _leave(code: int, message: str = "") -> NoReturn:
     if message:
-        from oracle_audit.render.text import printable
-
         with contextlib.suppress(OSError):
             print(printable(message), file=sys.stderr)
     try:

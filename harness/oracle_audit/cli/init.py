@@ -12,6 +12,7 @@ from oracle_audit.mutation.campaign import campaign_names
 from oracle_audit.render.terminal import show, wrapped
 from oracle_audit.rootdir import find_root
 from oracle_audit.settings import Settings, load_settings
+lazy from oracle_audit.starter import campaign, installation, workflow
 
 
 @click.command("init")
@@ -34,8 +35,6 @@ def command(source: str | None, jobs: int | None) -> None:
 
 
 def _workflow(root: Path, given: str | None) -> None:
-    from oracle_audit.starter import installation, workflow
-
     repository, folder = git.repository_root(root) or root, git.prefix(root)
     if given is None:
         source = installation.own_source(root, repository)
@@ -55,8 +54,6 @@ def _workflow(root: Path, given: str | None) -> None:
 
 
 def _campaign(root: Path, settings: Settings, jobs: int | None) -> None:
-    from oracle_audit.starter import campaign
-
     path = root / settings.campaigns / f"{campaign.NAME}.toml"
     if campaign_names(root, settings) or os.path.lexists(path):
         _tell(f"Kept the campaigns in {os.path.relpath(path.parent)}/, and added none.")

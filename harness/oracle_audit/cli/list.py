@@ -23,6 +23,7 @@ from oracle_audit.render.terminal import diff_lines, location, show, wrapped
 from oracle_audit.render.text import count, paint, printable
 from oracle_audit.rootdir import find_root
 from oracle_audit.settings import Settings, load_settings
+lazy from oracle_audit.mutation.named import resolve  # Brings LibCST.
 
 _FORMAT = 1
 _SHOWN_CHARACTERS = 40
@@ -84,8 +85,6 @@ def _state_dir(root: Path) -> Path | None:
 
 def _named(sources: Sources, settings: Settings, names: Sequence[str]) -> Generated:
     campaigns = [load_campaign(sources.root, settings, name) for name in dict.fromkeys(names)]
-    from oracle_audit.mutation.named import resolve  # Brings LibCST.
-
     return Generated(tuple(mutant for campaign in campaigns for mutant in resolve(campaign, sources)), {}, {})
 
 

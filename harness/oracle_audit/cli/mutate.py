@@ -17,6 +17,13 @@ from oracle_audit.render.terminal import show, wrapped
 from oracle_audit.request import Request
 from oracle_audit.rootdir import find_root
 from oracle_audit.session import Session, open_session, uninterrupted
+lazy from oracle_audit.campaigns.run import run_campaigns
+lazy from oracle_audit.evidence.accepted import stale
+lazy from oracle_audit.evidence.gate import gate
+lazy from oracle_audit.evidence.interchange import dumps
+lazy from oracle_audit.files import write_atomically
+lazy from oracle_audit.hunt.run import hunt
+lazy from oracle_audit.render.summary import caveats, incompleteness, matrix, summary
 
 
 class WithPytestArguments(click.Command):
@@ -109,7 +116,7 @@ def command(
                 return _campaigns(session, None if all_campaigns else campaigns, json_path)
             folder = relative(home, cwd) if cwd.is_relative_to(home) else Path()
             return _hunt(session, [relative(home, path) for path in paths], folder, json_path, fail_under)
-        except (KeyboardInterrupt, ConnectionError):
+        except KeyboardInterrupt, ConnectionError:
             results = replace(session.results(), complete=False)
             _write(results, json_path)
             if results.entries:
@@ -128,15 +135,9 @@ def _campaigns_of(ids: Sequence[str]) -> tuple[str, ...]:
 def _hunt(
     session: Session, paths: Sequence[Path], folder: Path, json_path: Path | None, fail_under: float | None
 ) -> Exit:
-    from oracle_audit.hunt.run import hunt
-
     hunt(session, paths, folder)
     results = session.results()
     _write(results, json_path)
-
-    from oracle_audit.evidence.accepted import stale
-    from oracle_audit.evidence.gate import gate
-    from oracle_audit.render.summary import summary
 
     request = session.request
     if results.complete and not results.entries:
@@ -150,9 +151,6 @@ def _hunt(
 
 
 def _campaigns(session: Session, names: Sequence[str] | None, json_path: Path | None) -> Exit:
-    from oracle_audit.campaigns.run import run_campaigns
-    from oracle_audit.render.summary import caveats, incompleteness, matrix
-
     code = run_campaigns(session, names and list(dict.fromkeys(names)))
     results = session.results()
     _write(results, json_path)
@@ -167,8 +165,5 @@ def _campaigns(session: Session, names: Sequence[str] | None, json_path: Path | 
 
 def _write(results: Results, json_path: Path | None) -> None:
     if json_path:
-        from oracle_audit.evidence.interchange import dumps
-        from oracle_audit.files import write_atomically
-
         with uninterrupted():
             write_atomically(json_path, dumps(results))

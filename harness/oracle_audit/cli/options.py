@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+lazy from oracle_audit.evidence.store import Store
+
 
 class OutputFile(click.Path):
     """A file to write, checked before the work whose result it will hold."""
@@ -42,8 +44,6 @@ def output_beside(path: Path | None) -> AbstractContextManager[object]:
 
 
 def complete_ids(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from oracle_audit.evidence.store import Store
-
     here = Path.cwd()
     roots = (folder for folder in (here, *here.parents) if (folder / ".audit").is_dir())
     return sorted(mutant for mutant in Store(next(roots, here)).origins() if mutant.startswith(incomplete))

@@ -17,6 +17,12 @@ from oracle_audit.render.formats import FORMATS, render
 from oracle_audit.render.terminal import show, wrapped
 from oracle_audit.render.text import count
 from oracle_audit.rootdir import find_root
+lazy from oracle_audit.evidence import git, interchange
+lazy from oracle_audit.evidence.fingerprints import Checkout
+lazy from oracle_audit.records.compose import Composer, NoEvidenceError
+lazy from oracle_audit.records.publish import publish
+lazy from oracle_audit.records.record import INDEX, json_path, markdown_path
+lazy from oracle_audit.render.campaign import tally
 
 
 @click.command("report")
@@ -64,9 +70,6 @@ def command(
 
 def _of_run(root: Path, path: Path) -> Results:
     """A run with no mutant is reported as such: a pull request may change no code."""
-    from oracle_audit.evidence import interchange
-    from oracle_audit.evidence.fingerprints import Checkout
-
     results = interchange.read(path)
     edited = sorted({edit.path for entry in results.entries for edit in entry.mutant.edits})
     if changed := Checkout(root).changed({name: results.basis.inputs.get(name, "") for name in edited}):
@@ -95,12 +98,6 @@ def _verdicts(root: Path, results: Results, form: str, campaigns: Sequence[str],
 
 
 def _records(project: Project, revision: str, campaigns: Sequence[str]) -> None:
-    from oracle_audit.evidence import git
-    from oracle_audit.records.compose import Composer, NoEvidenceError
-    from oracle_audit.records.publish import publish
-    from oracle_audit.records.record import INDEX, json_path, markdown_path
-    from oracle_audit.render.campaign import tally
-
     commit = git.resolve(project.home, revision)
     composer = Composer(project, commit)
     records, missing = [], []

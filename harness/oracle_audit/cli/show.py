@@ -13,6 +13,8 @@ from oracle_audit.render.terminal import grouped, show, wrapped
 from oracle_audit.render.text import count
 from oracle_audit.rootdir import find_root
 from oracle_audit.selection import unknown_ids
+lazy from oracle_audit.lookup import Current
+lazy from oracle_audit.mutation.diff import readable_diff
 
 
 @click.command("show")
@@ -37,9 +39,6 @@ def _mutants(root: Path, ids: Sequence[str]) -> Iterator[str]:
         if stored := store.lookup(name):
             yield from details.of_stored(root, stored)
             continue
-        from oracle_audit.lookup import Current
-        from oracle_audit.mutation.diff import readable_diff
-
         current = Current(root)
         mutants = current.like(name)
         if name not in mutants:

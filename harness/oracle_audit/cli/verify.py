@@ -14,6 +14,9 @@ from oracle_audit.render.terminal import show, wrapped
 from oracle_audit.render.verification import for_terminal, job_summary
 from oracle_audit.rootdir import find_root
 from oracle_audit.tables import did_you_mean
+lazy from oracle_audit.campaigns.run import campaign_runs
+lazy from oracle_audit.request import Request
+lazy from oracle_audit.session import open_session
 
 
 @click.command("verify")
@@ -76,10 +79,6 @@ def _campaigns(root: Path, records: Sequence[str]) -> list[str]:
 
 
 def _rerun(root: Path, check: Check, jobs: int | None) -> Exit:
-    from oracle_audit.campaigns.run import campaign_runs
-    from oracle_audit.request import Request
-    from oracle_audit.session import open_session
-
     assert check.record
     recorded = check.record["evidence"]
     request = Request(tuple(recorded["extra_args"]), jobs, use_cache=False, seed=recorded["seed"])

@@ -30,7 +30,7 @@ class Bundle:
     @classmethod
     def of(
         cls, project: Project, sources: Sources, read: Collection[str], mutated: Collection[str]
-    ) -> "Bundle":
+    ) -> Bundle:
         """What git ignores may be secret, so it is sent only if the tests have `read` it."""
         root = project.root.resolve()
         listed = git.working_files(root) if git.repository_root(root) else _walk(root)
@@ -68,7 +68,7 @@ class Bundle:
         return zlib.compress(pickle.dumps(self), 1)
 
     @staticmethod
-    def unpacked(data: bytes) -> "Bundle":
+    def unpacked(data: bytes) -> Bundle:
         bundle: Bundle = pickle.loads(zlib.decompress(data))
         return bundle
 

@@ -29,7 +29,7 @@ class Grounds:
     unusual_state: frozenset[str] = frozenset()
     """What those tests left otherwise than with no mutant. Any new reader of it could feel the mutant."""
 
-    def __or__(self, other: "Grounds") -> "Grounds":
+    def __or__(self, other: Grounds) -> Grounds:
         stretches = list(self.stretches)
         for new in other.stretches:  # A test that ran twice has passed only while both runs hold.
             joined = new | union(each for each in stretches if each & new)

@@ -48,4 +48,4 @@ class Identities:
     def by_baseline(self) -> Names:
         """They also change with all that the test ran and read in the baseline."""
         rests_on = (sorted(self._dependencies.of_record(record)) for record in self._profile.records)
-        return Names(list(map(digest, self._own, rests_on)), self._profile.influences)
+        return Names(list(map(digest, self._own, rests_on, strict=True)), self._profile.influences)

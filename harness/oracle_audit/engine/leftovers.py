@@ -37,7 +37,7 @@ class Leftovers:
                 self.content[label] = hash((before, writers, content)) if is_known else None
                 self.writers[label] |= writers
 
-    def differs(self, label: str, usual: "Leftovers") -> bool:
+    def differs(self, label: str, usual: Leftovers) -> bool:
         content = self.content.get(label, UNTOUCHED)
         return content is None or content != usual.content.get(label, UNTOUCHED)
 

@@ -29,14 +29,14 @@ class Hints:
     survivals: int = 0
     """How many in a row have survived since."""
 
-    def with_survival(self) -> "Hints":
+    def with_survival(self) -> Hints:
         return Hints(self.kills, self.survivals + 1)
 
     @property
     def expects_survival(self) -> bool:
         return self.survivals >= TELLING_SURVIVALS
 
-    def with_kill(self, plan: Plan, test: str) -> "Hints":
+    def with_kill(self, plan: Plan, test: str) -> Hints:
         return Hints((*self.kills, (plan.mutant.line, test)))
 
     def best_for(self, plan: Plan) -> list[str]:

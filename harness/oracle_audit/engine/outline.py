@@ -250,7 +250,7 @@ class Outlines:
         if path not in self._outlines:
             try:
                 self._outlines[path] = Outline(path, self._sources[path].text)
-            except (AuditError, OSError, SyntaxError, ValueError, RecursionError):
+            except AuditError, OSError, SyntaxError, ValueError, RecursionError:
                 self._outlines[path] = None
         return self._outlines[path]
 

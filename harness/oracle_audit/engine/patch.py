@@ -13,7 +13,7 @@ from typing import Any
 from oracle_audit.engine.outline import COMPILER_LOCK, Function, Outline, Outlines, Unit
 from oracle_audit.mutation.mutant import Edit
 from oracle_audit.worker.messages import Swap
-from oracle_audit.worker.reach import nested
+from oracle_audit.worker.reach import ANNOTATE, nested
 
 RECENT_FILES = 8
 
@@ -43,9 +43,8 @@ def _swap(outline: Outline, unit: Unit, edits: list[Edit]) -> Swap | None:
         return None
     if warned:  # The project's warning filters decide, at import.
         return None
-    outer = [
-        each for each in nested(code) if "<" not in each.co_qualname and each.co_firstlineno >= unit.first
-    ]
+    own = (each for each in nested(code) if each.co_firstlineno >= unit.first and each.co_name != ANNOTATE)
+    outer = [each for each in own if "<" not in each.co_qualname]
     if [each.co_qualname for each in outer] != [unit.name]:
         return None
     defaults: dict[int | str, Any] | None = {}
@@ -92,7 +91,7 @@ def _changed_defaults(original: str, mutated: str) -> dict[int | str, Any] | Non
         for name in changed:
             ast.literal_eval(old[name])  # Anything else could have an effect when it is evaluated.
         return {name: ast.literal_eval(new[name]) for name in changed}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

@@ -10,7 +10,7 @@ from oracle_audit.engine.patch import compiled, swaps_for
 from oracle_audit.engine.profile import Profile, Tests, after_first
 from oracle_audit.engine.verdict import Outcome
 from oracle_audit.mutation.mutant import Edit, Mutant
-from oracle_audit.worker.reach import nested
+from oracle_audit.worker.reach import ANNOTATE, nested
 
 # They run a function from its bytecode or source, so no line of it is ever seen to run.
 COMPILERS = frozenset({"numba", "taichi", "triton"})
@@ -167,4 +167,6 @@ class Planner:
 
 
 def _code_lines(outline: Outline) -> set[int | None]:
-    return {line for code in nested(compiled(outline)[0]) for *_, line in code.co_lines()}
+    """Annotations run once, for whoever asks first, so their lines do not show who can feel them."""
+    codes = (code for code in nested(compiled(outline)[0]) if code.co_name != ANNOTATE)
+    return {line for code in codes for *_, line in code.co_lines()}

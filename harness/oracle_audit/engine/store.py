@@ -41,7 +41,7 @@ class Store:
         with self._lock:
             try:
                 yield
-            except (sqlite3.OperationalError, ValueError, EOFError):
+            except sqlite3.OperationalError, ValueError, EOFError:
                 pass
             except sqlite3.DatabaseError:
                 for suffix in ("", "-wal", "-shm"):

@@ -87,8 +87,8 @@ def _original(outline: Outline, unit: Unit) -> Function:
 def _path_to_difference(old: ast.AST, new: ast.AST) -> Iterator[Pair]:
     """From the root to the smallest nodes outside which the two trees are the same."""
     yield old, new
-    # Positions inside an f-string are not reliable.
-    if type(old) is not type(new) or isinstance(old, ast.JoinedStr):
+    # An f-string or a t-string can show the text of an expression, so nothing is inserted there.
+    if type(old) is not type(new) or isinstance(old, ast.JoinedStr | ast.TemplateStr):
         return
     differing = []
     for name in old._fields:

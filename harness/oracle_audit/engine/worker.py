@@ -163,7 +163,7 @@ class Worker:
             self._server = receive(self._channel.fileno())
             self._await(self.startup, None)
             self.hazard = receive(self._channel.fileno())
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self.hazard = "pytest stopped"
         except Stopped:
             self.end_server()

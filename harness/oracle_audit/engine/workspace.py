@@ -201,7 +201,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return list(entries)
-    except (FileNotFoundError, PermissionError):
+    except FileNotFoundError, PermissionError:
         return []
 
 

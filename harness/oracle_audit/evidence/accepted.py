@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+lazy import tomli_w
+
 from oracle_audit.errors import UsageError
 from oracle_audit.evidence.results import UNDETECTED, Acceptance, Entry
 from oracle_audit.files import locked, write_atomically
@@ -35,7 +37,7 @@ class Review:
     acceptance: Acceptance
 
     @classmethod
-    def of(cls, entry: Entry, acceptance: Acceptance) -> "Review":
+    def of(cls, entry: Entry, acceptance: Acceptance) -> Review:
         lines = entry.diff.split("\n")[2:]
         change = "\n".join(f"{line[0]} {line[1:].strip()}" for line in lines if line.startswith(("-", "+")))
         return cls(entry.mutant.path, change + "\n", acceptance)
@@ -79,8 +81,6 @@ def editing(root: Path) -> Iterator[dict[str, Review]]:
 
 
 def _render(reviews: Mapping[str, Review]) -> bytes:
-    import tomli_w
-
     # Sorted, so that two branches add their tables at different places and merge cleanly.
     tables = {
         mutant: {

@@ -54,5 +54,5 @@ def _digest_of(root: Path, key: str) -> str:
             return digest((root / key).read_bytes()) if (root / key).is_file() else "absent"
         names = filter(is_test_file, os.listdir(root / key))
         return digest(os.fsencode("/".join(sorted(names))))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return "absent"

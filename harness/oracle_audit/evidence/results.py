@@ -64,7 +64,7 @@ class Tally:
     accepted: int
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> "Tally":
+    def of(cls, entries: Iterable[Entry]) -> Tally:
         found = Counter(
             None if entry.accepted and entry.outcome is not Outcome.EQUIVALENT else entry.outcome
             for entry in entries

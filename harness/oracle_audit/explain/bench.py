@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from oracle_audit.explain.boundaries import watched
 from oracle_audit.explain.codebase import Codebase
@@ -25,7 +25,6 @@ GENERATED_SECONDS = 0.02
 REMEMBERED = 6_000
 REPEATS = 3
 RANDOM_REPEATS = 25
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -98,12 +97,12 @@ class Bench:
             self._observer.observe(program, self._original, RECORDED_SECONDS)
         return found
 
-    def inspecting(self, look: Callable[[Literals], _T]) -> _T | None:
+    def inspecting[T](self, look: Callable[[Literals], T]) -> T | None:
         """Looks at the original's live objects, which may run their code and fail in any way."""
         with self._original.active(), self._stage.running(RECORDED_SECONDS, frozenset()):
             try:
                 return look(self._original.literals)
-            except (Exception, SystemExit):
+            except Exception, SystemExit:
                 pass
         return None
 

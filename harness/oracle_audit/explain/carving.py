@@ -174,7 +174,7 @@ def _straight(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             case ast.Import() | ast.ImportFrom():
                 for alias in node.names:
                     single = copy.copy(node)
-                    single.names = [alias]
+                    single.names, single.is_lazy = [alias], False
                     yield single
             case ast.Pass() | ast.Return() | ast.Raise() | ast.Global():
                 pass
@@ -209,7 +209,7 @@ class Carver:
                 if free(text) & missing or self._patches(text, statements):
                     raise Unwritable(text)
                 needs = self._resolve(free(text) - known, variables, frame.f_globals)
-            except (Unwritable, SyntaxError):
+            except Unwritable, SyntaxError:
                 whole = False
                 missing |= _stored(text)
                 continue

@@ -41,7 +41,7 @@ class Example:
         return self.program, raised, [(step, tuple(claim)) for step, claim in self.checks], self.warns
 
     @classmethod
-    def from_plain(cls, data: Any) -> "Example":
+    def from_plain(cls, data: Any) -> Example:
         program, raised, checks, warns = data
         return cls(
             tuple(program),

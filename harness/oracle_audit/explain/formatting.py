@@ -44,7 +44,7 @@ def _spaced(source: str) -> Iterator[str]:
 def _tokens(line: str) -> list[tokenize.TokenInfo]:
     try:
         return list(tokenize.generate_tokens(io.StringIO(line).readline))
-    except (tokenize.TokenError, SyntaxError):
+    except tokenize.TokenError, SyntaxError:
         return []
 
 

@@ -133,7 +133,7 @@ class Observer:
 
         return on_call
 
-    def _step(self, step: int, statement: str, probe: "_Probe", seen: Observation) -> None:
+    def _step(self, step: int, statement: str, probe: _Probe, seen: Observation) -> None:
         namespace = self.namespace
         probe.step = step
         tracer = sys.gettrace()
@@ -167,7 +167,7 @@ def _read(reader: Callable[..., Any], *arguments: Any) -> Any:
     """Runs the project's code on the probe's behalf. The stage knows this function by name."""
     try:
         return reader(*arguments)
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         return _UNREAD
 
 

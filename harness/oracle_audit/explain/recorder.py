@@ -25,7 +25,7 @@ MAX_PROGRAM = 4000
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
-def record(lab: "Lab", payload: dict[str, Any]) -> None:
+def record(lab: Lab, payload: dict[str, Any]) -> None:
     """A task. Reports, for each test, its programs and the values that it passed."""
     codebase = Codebase(lab.root, payload["sources"])
     writer = _Recipes(codebase)

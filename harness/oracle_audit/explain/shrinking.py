@@ -94,7 +94,7 @@ def _smaller_parts(step: int, statement: str, familiar: str) -> Iterator[Splice]
             if isinstance(node, ast.ClassDef) or node.name == "__init__":
                 for member in node.body:
                     yield Splice(step, 0, len(statement.encode()), _without_member(statement, node, member))
-        elif not isinstance(node, ast.JoinedStr | ast.Lambda):
+        elif not isinstance(node, ast.JoinedStr | ast.TemplateStr | ast.Lambda):
             nodes += ast.iter_child_nodes(node)
         if isinstance(node, ast.Call):
             given: list[Any] = [*node.args, *node.keywords]

@@ -87,5 +87,5 @@ def spliced(program: Program, splices: Iterable[Splice]) -> Program:
             statements = (*joined(statements, splice.code.needs), splice.code.text)
     try:
         return without(tuple(sorted(statements, key=lambda statement: not is_import(statement))), ())
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return program

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 from oracle_audit.engine.engine import Engine
 from oracle_audit.engine.job import Task
@@ -17,7 +17,6 @@ SECONDS_PER_PLACE = 1.0
 TESTS_PER_TASK = 40
 SEEDS = 40
 VALUES_PER_KEY = 6
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class _Recorded:
     exact: bool
 
 
-def _interleaved(groups: Iterable[Sequence[_T]]) -> list[_T]:
+def _interleaved[T](groups: Iterable[Sequence[T]]) -> list[T]:
     return [item for row in zip_longest(*groups) for item in row if item is not None]
 
 

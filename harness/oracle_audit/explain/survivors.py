@@ -11,6 +11,9 @@ from oracle_audit.evidence.results import UNDETECTED
 from oracle_audit.evidence.store import Store, Stored
 from oracle_audit.render.terminal import wrapped
 from oracle_audit.request import Request
+lazy from oracle_audit.hunt.run import hunt
+lazy from oracle_audit.lookup import Current
+lazy from oracle_audit.session import open_session
 
 
 def survivors(root: Path, ids: Sequence[str], campaigns: Sequence[str], jobs: int | None) -> list[Stored]:
@@ -37,8 +40,6 @@ def _named(root: Path, store: Store, ids: Sequence[str], jobs: int | None) -> li
     missing = [name for name in ids if name not in known or known[name].changed]
     for name in missing:
         if "/" in name:
-            from oracle_audit.lookup import Current
-
             if name not in (mutants := Current(root).like(name)):
                 raise selection.unknown_ids([name], mutants)
             raise _no_verdict(name, name.partition("/")[0])
@@ -62,9 +63,6 @@ def _no_verdict(subject: str, campaign: str) -> UsageError:
 
 def _hunt(root: Path, stale: Sequence[Stored], only: Sequence[str], jobs: int | None) -> None:
     """Renews stale verdicts as they were made: on the same files, with the same tests and seed."""
-    from oracle_audit.hunt.run import hunt
-    from oracle_audit.session import open_session
-
     cause = "Files have changed since the last run" if stale else "There are no verdicts yet"
     print(wrapped(f"{cause}, so `audit mutate` runs first."), file=sys.stderr)
     arguments, seed = (stale[-1].pytest_args, stale[-1].seed) if stale else ((), None)

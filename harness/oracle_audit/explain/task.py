@@ -29,7 +29,7 @@ IMPORT_SECONDS = 20.0
 SHARED = 12
 
 
-def explain(lab: "Lab", payload: dict[str, Any]) -> None:
+def explain(lab: Lab, payload: dict[str, Any]) -> None:
     """Reports each mutant's id as it starts on it, and then what it found."""
     codebase = Codebase(lab.root, payload["sources"])
     exploration.prepare(lab.scratch)
@@ -81,7 +81,7 @@ def _plain(witness: Witness) -> dict[str, Any]:
 
 
 class _WorldMaker:
-    def __init__(self, lab: "Lab", codebase: Codebase, stage: Stage, path: str) -> None:
+    def __init__(self, lab: Lab, codebase: Codebase, stage: Stage, path: str) -> None:
         self._lab = lab
         self._codebase = codebase
         self._stage = stage
@@ -101,7 +101,7 @@ class _WorldMaker:
         with world.active(), self._stage.running(IMPORT_SECONDS, frozenset()):
             try:
                 importlib.import_module(self._module)
-            except (Exception, SystemExit):
+            except Exception, SystemExit:
                 return False
         return not self._stage.problem
 

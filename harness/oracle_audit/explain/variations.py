@@ -97,7 +97,10 @@ class Variations:
         if not bound(statement):
             yield 3, Splice(len(self._program), 0, 0, Code(statement))
         formatted = {
-            part for node in ast.walk(root) if isinstance(node, ast.JoinedStr) for part in ast.walk(node)
+            part
+            for node in ast.walk(root)
+            if isinstance(node, ast.JoinedStr | ast.TemplateStr)
+            for part in ast.walk(node)
         }
         for node in ast.walk(root):
             if node in formatted:

@@ -58,7 +58,7 @@ class _Tables:
 class Live:
     """The modules that the tests imported."""
 
-    def __init__(self, codebase: Codebase, swap: "Swap | None" = None) -> None:
+    def __init__(self, codebase: Codebase, swap: Swap | None = None) -> None:
         self.literals = Literals(codebase)
         self._swap = swap
         self._tables = _Tables(codebase)

@@ -17,6 +17,7 @@ from oracle_audit.mutation.skips import describe
 from oracle_audit.render.terminal import wrapped
 from oracle_audit.render.text import count, duration
 from oracle_audit.session import Session
+lazy from oracle_audit.evidence.store import Store
 
 if TYPE_CHECKING:
     from oracle_audit.engine.engine import Engine
@@ -49,8 +50,6 @@ def _files(session: Session, paths: Sequence[Path], folder: Path) -> Sequence[st
     root, only = session.project.root, session.request.only
     remembered: set[str] = set()
     if only and not paths:
-        from oracle_audit.evidence.store import Store
-
         # The ids may come from a run on paths that lie outside the project's own source.
         origins = Store(session.project.home).origins()
         remembered = {origins[name] for name in only if name in origins and (root / origins[name]).is_file()}
@@ -77,7 +76,7 @@ def _generate(session: Session, files: Sequence[str]) -> Sequence[Mutant]:
     return generated.mutants
 
 
-def _choose(session: Session, engine: "Engine", mutants: Sequence[Mutant]) -> list[Mutant]:
+def _choose(session: Session, engine: Engine, mutants: Sequence[Mutant]) -> list[Mutant]:
     changes = session.changes
     if not (changes and changes.files):
         return session.select(mutants)

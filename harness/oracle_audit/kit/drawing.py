@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
@@ -14,8 +14,6 @@ from hypothesis.internal.conjecture.choice import Hole, Impossible
 from hypothesis.internal.constants_ast import Constants
 
 from oracle_audit.kit.errors import OracleError
-
-T = TypeVar("T")
 
 _NO_CONSTANTS = Constants()
 _PERMITTED_CONSTANTS: LRUCache[Any, Any] = LRUCache(1024)
@@ -35,7 +33,7 @@ class _Found(Exception):
     pass
 
 
-def draw(strategy: st.SearchStrategy[T], seed: int, budget: int) -> list[T]:
+def draw[T](strategy: st.SearchStrategy[T], seed: int, budget: int) -> list[T]:
     """`budget` values, or all there are. The same arguments always give the same values."""
     values: list[T] = []
     try:
@@ -47,7 +45,7 @@ def draw(strategy: st.SearchStrategy[T], seed: int, budget: int) -> list[T]:
     return values
 
 
-def shrink(strategy: st.SearchStrategy[T], seed: int, budget: int, fails: Callable[[T], bool]) -> list[T]:
+def shrink[T](strategy: st.SearchStrategy[T], seed: int, budget: int, fails: Callable[[T], bool]) -> list[T]:
     """Draw as `draw` did, and reduce the first failure. Gives each failing value, the simplest last."""
     failing: list[T] = []
 
@@ -74,7 +72,7 @@ def can_draw(strategy: st.SearchStrategy[Any], value: object) -> bool | None:
     return None if any(isinstance(choice, Hole) for choice in choices) else True
 
 
-def _search(
+def _search[T](
     kind: type[hypothesis.settings],
     strategy: st.SearchStrategy[T],
     seed: int,

@@ -62,7 +62,7 @@ def function_part(function: Callable[..., object]) -> Fact:
     return part(name_of(function), inner.__doc__, *place)
 
 
-def declaration(lane: "Lane[Any]") -> Fact:
+def declaration(lane: Lane[Any]) -> Fact:
     oracle, grammar = lane.oracle, lane.oracle.grammar
     is_fixed = lane.name == "fixed"
     check_prose = "\n".join(f"{name}: {prose}" for name, prose in oracle.checkpoints.items())
@@ -88,7 +88,7 @@ def declaration(lane: "Lane[Any]") -> Fact:
     }
 
 
-def grammar_controls(oracle: "Oracle[Any]") -> tuple[Fact, list[str]]:
+def grammar_controls(oracle: Oracle[Any]) -> tuple[Fact, list[str]]:
     """What the grammar makes of the oracle's own examples, and each way in which that is wrong."""
     grammar = oracle.grammar
     pins = [(name, history, grammar.refusal(history)) for name, history in grammar.pinned.items()]
@@ -145,7 +145,7 @@ def failing_case(case: Case[Any], trial: Trial) -> Fact:
     }
 
 
-def tally(lane: "Lane[Any]", passed: bool, with_digest: bool) -> Fact:
+def tally(lane: Lane[Any], passed: bool, with_digest: bool) -> Fact:
     reach = lane.reach
     origins = Counter(case.origin for case in lane.cases)
     histories = [case.history for case in lane.cases]

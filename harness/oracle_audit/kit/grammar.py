@@ -3,7 +3,7 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from hypothesis import strategies as st
 
@@ -12,16 +12,14 @@ from oracle_audit.kit.errors import OracleError
 from oracle_audit.kit.reach import AtLeast, Cell
 from oracle_audit.kit.values import fields_of, plain
 
-H = TypeVar("H")
 
-
-class Case(NamedTuple, Generic[H]):
+class Case[H](NamedTuple):
     history: H
     origin: str
     name: str | None = None
 
 
-class Grammar(Generic[H]):
+class Grammar[H]:
     """The histories of an oracle: instances of `history`, usually a frozen dataclass of inputs.
 
     `axes` gives the values of finite fields. The fixed lane runs each combination (a cell), with
@@ -155,7 +153,7 @@ def field(history: Any, name: str) -> Any:
     return history[name] if isinstance(history, Mapping) else getattr(history, name)
 
 
-def named(entries: Mapping[str, H], argument: str, shape: str) -> dict[str, H]:
+def named[H](entries: Mapping[str, H], argument: str, shape: str) -> dict[str, H]:
     if not isinstance(entries, Mapping):
         raise OracleError(f"`{argument}` is a {type(entries).__name__}. Write it as {shape}.")
     return dict(entries)

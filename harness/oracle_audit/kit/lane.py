@@ -4,7 +4,7 @@ import itertools
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -19,7 +19,6 @@ from oracle_audit.kit.values import plain, source
 if TYPE_CHECKING:
     from oracle_audit.kit.oracle import Oracle
 
-H = TypeVar("H")
 
 LANES = ("fixed", "seeded", "seedless")
 MOST_TOP_UPS = 20
@@ -27,8 +26,8 @@ MOST_FAILURES = 200
 __tracebackhide__ = True
 
 
-class Lane(Generic[H]):
-    def __init__(self, oracle: "Oracle[H]", name: str) -> None:
+class Lane[H]:
+    def __init__(self, oracle: Oracle[H], name: str) -> None:
         check_lane_name(name)
         self.oracle = oracle
         self.name = name
@@ -159,7 +158,9 @@ class Lane(Generic[H]):
             )
 
 
-def explained(error: BaseException, case: Case[H], cleanup_errors: Sequence[BaseException]) -> BaseException:
+def explained[H](
+    error: BaseException, case: Case[H], cleanup_errors: Sequence[BaseException]
+) -> BaseException:
     label = f" ({case.name})" if case.name and case.origin == "pinned" else ""
     error.add_note(f"history: {source(case.history)}{label}")
     for other in cleanup_errors:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 LARGER_BUDGET = 5
 
 
-def measure(lane: "Lane[Any]") -> Fact:
+def measure(lane: Lane[Any]) -> Fact:
     grammar = lane.oracle.grammar
     pins = {name: grammar.can_generate(history) for name, history in grammar.pinned.items()}
     return {
@@ -99,7 +99,7 @@ def reads_of(kind: type, names: set[str]) -> Iterator[None]:
             kind.__getattribute__ = own  # type: ignore[method-assign]
 
 
-def watch(lane: "Lane[Any]") -> Fact:
+def watch(lane: Lane[Any]) -> Fact:
     """Run the lane's histories again, and see what the model and the driver do."""
     oracle = lane.oracle
     model_calls, driver_calls = Calls(), Calls()
@@ -141,7 +141,7 @@ def resources() -> dict[str, int]:
     return {"threads": threading.active_count(), "files": len(os.listdir("/dev/fd"))}
 
 
-def observations(oracle: "Oracle[Any]", history: Any, run: Run) -> Generator[tuple[str, object], None, None]:
+def observations(oracle: Oracle[Any], history: Any, run: Run) -> Generator[tuple[str, object]]:
     given = oracle.driver(history, run)
     with closing(given) if isinstance(given, Generator) else nullcontext():
         yield from pairs(oracle, "driver", given)
@@ -152,8 +152,8 @@ class Corrupted:
 
 
 def corrupting(
-    oracle: "Oracle[Any]", checkpoint: str, cleanup: Callable[[], None] | None = None
-) -> "Oracle[Any]":
+    oracle: Oracle[Any], checkpoint: str, cleanup: Callable[[], None] | None = None
+) -> Oracle[Any]:
     def driver(history: Any, run: Run) -> Iterable[tuple[str, object]]:
         if cleanup:
             run.cleanup(cleanup)
@@ -164,7 +164,7 @@ def corrupting(
     return dataclasses.replace(oracle, driver=driver)
 
 
-def rejects_corruption(lane: "Lane[Any]", checkpoint: str) -> bool:
+def rejects_corruption(lane: Lane[Any], checkpoint: str) -> bool:
     return attempt(corrupting(lane.oracle, checkpoint), lane.first_to_compare[checkpoint]).error is not None
 
 
@@ -178,7 +178,7 @@ def misses_a_state(reach: Reach) -> bool | None:
     return shortfall is not None and shortfall.missing == [state]
 
 
-def failure_controls(lane: "Lane[Any]") -> Fact:
+def failure_controls(lane: Lane[Any]) -> Fact:
     """Cause a failure, and see that cleanup, replay and shrinking each keep it."""
     checkpoint, history = next(iter(lane.first_to_compare.items()))
     corrupted = corrupting(lane.oracle, checkpoint)
@@ -203,7 +203,7 @@ def failure_controls(lane: "Lane[Any]") -> Fact:
     return {"cleanup": cleanup, "replay": replay, "shrink": shrink}
 
 
-def reached_by_larger_budget(lane: "Lane[Any]") -> list[str]:
+def reached_by_larger_budget(lane: Lane[Any]) -> list[str]:
     missed = [state for state in lane.reach.minimums if not lane.reach.count(state)]
     reached: set[str] = set()
     if missed:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Generic, TypeVar
 
 import pytest
 
@@ -12,11 +11,9 @@ from oracle_audit.kit.lane import LANES, Lane, check_lane_name, explained
 from oracle_audit.kit.reach import AtLeast, minimums
 from oracle_audit.kit.trial import Observations, Run, attempt
 
-H = TypeVar("H")
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Oracle(Generic[H]):
+class Oracle[H]:
     """A law, and the means to check it. `dataclasses.replace` gives the same oracle another driver."""
 
     name: str

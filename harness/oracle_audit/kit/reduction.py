@@ -1,6 +1,6 @@
 """The simplest history that fails as a generated one did."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from oracle_audit.kit import drawing
 from oracle_audit.kit.trial import Trial, attempt
@@ -9,14 +9,13 @@ from oracle_audit.kit.values import source
 if TYPE_CHECKING:
     from oracle_audit.kit.oracle import Oracle
 
-H = TypeVar("H")
 
 # A count and not a clock, so that the result is the same on any machine.
 MOST_ATTEMPTS = 1000
 
 
-def reduce_failure(
-    oracle: "Oracle[H]", seed: int, budget: int, history: H, failure: Trial
+def reduce_failure[H](
+    oracle: Oracle[H], seed: int, budget: int, history: H, failure: Trial
 ) -> tuple[H, Trial]:
     """The reduced history and a fresh trial of it. A history that fails in another way is never taken."""
     original = source(history)

@@ -62,7 +62,7 @@ def write(address: Address, history: object) -> str | None:
     try:
         text = json.dumps([address, encode(history)], separators=(",", ":"))
         decode(json.loads(text)[1], type(history))
-    except (TypeError, LookupError, AttributeError):
+    except TypeError, LookupError, AttributeError:
         return None
     return PREFIX + base64.urlsafe_b64encode(zlib.compress(text.encode())).decode().rstrip("=")
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -14,9 +14,8 @@ from oracle_audit.kit.errors import Mismatch, OracleError, Rejection
 if TYPE_CHECKING:
     from oracle_audit.kit.oracle import Oracle
 
-T = TypeVar("T")
 
-Observations: TypeAlias = Mapping[str, object] | Iterable[tuple[str, object]]
+type Observations = Mapping[str, object] | Iterable[tuple[str, object]]
 """What a model or a driver gives: values by checkpoint, as a dict or as yielded pairs."""
 
 FAILURES = (Exception, pytest.fail.Exception, SystemExit)
@@ -56,7 +55,7 @@ class Run:
         """Call `action` when the history ends, last registered first. Its error hides no other failure."""
         self._cleanups.append(action)
 
-    def enter(self, manager: AbstractContextManager[T]) -> T:
+    def enter[T](self, manager: AbstractContextManager[T]) -> T:
         """Enter a context manager, and leave it as a cleanup."""
         entered = manager.__enter__()
         self.cleanup(lambda: manager.__exit__(None, None, None))
@@ -82,7 +81,7 @@ def identity_of(error: BaseException) -> dict[str, str | None]:
     return {"checkpoint": checkpoint, "error": type(error).__name__}
 
 
-def attempt(oracle: "Oracle[T]", history: T) -> Trial:
+def attempt[T](oracle: Oracle[T], history: T) -> Trial:
     run = Run()
     trial = Trial(run._reached)
     try:
@@ -100,7 +99,7 @@ def attempt(oracle: "Oracle[T]", history: T) -> Trial:
     return trial
 
 
-def compare(oracle: "Oracle[T]", history: T, run: Run, comparisons: Counter[str]) -> None:
+def compare[T](oracle: Oracle[T], history: T, run: Run, comparisons: Counter[str]) -> None:
     expected = predictions(oracle, history)
     observations = oracle.driver(own_copy(history), run)
     try:
@@ -118,14 +117,14 @@ def compare(oracle: "Oracle[T]", history: T, run: Run, comparisons: Counter[str]
             raise Mismatch(checkpoint, NOTHING, unobserved[0])
 
 
-def predictions(oracle: "Oracle[T]", history: T) -> defaultdict[str, deque[object]]:
+def predictions[T](oracle: Oracle[T], history: T) -> defaultdict[str, deque[object]]:
     expected: defaultdict[str, deque[object]] = defaultdict(deque)
     for checkpoint, prediction in pairs(oracle, "model", oracle.model(own_copy(history))):
         expected[checkpoint].append(prediction)
     return expected
 
 
-def pairs(oracle: "Oracle[Any]", part: str, observations: Observations) -> Iterator[tuple[str, object]]:
+def pairs(oracle: Oracle[Any], part: str, observations: Observations) -> Iterator[tuple[str, object]]:
     entries = observations.items() if isinstance(observations, Mapping) else observations
     for entry in entries if isinstance(entries, Iterable) else [entries]:
         if not (isinstance(entry, tuple) and len(entry) == 2 and isinstance(entry[0], str)):
@@ -141,7 +140,7 @@ def pairs(oracle: "Oracle[Any]", part: str, observations: Observations) -> Itera
         yield entry
 
 
-def own_copy(history: T) -> T:
+def own_copy[T](history: T) -> T:
     """Neither the model nor the driver may change what the other gets, or what a failure reports."""
     try:
         hash(history)

@@ -1,5 +1,6 @@
 """Finds the edits that do not compile, or that compile to code that is already known."""
 
+import inspect
 import marshal
 import opcode
 from collections.abc import Iterator
@@ -91,7 +92,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 def _fingerprint(text: str) -> int | None:
     try:
         code = compile(text, "<mutant>", "exec", dont_inherit=True, optimize=0)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return None
     # marshal tells 1 from 1.0 and True. Its version 2 does not depend on which objects are shared.
     return hash(marshal.dumps(_essence(code), 2))
@@ -101,12 +102,24 @@ def _essence(code: CodeType) -> tuple[Any, ...]:
     """All that decides what the code does: not its positions, nor constants that are left unused."""
     instructions = code.co_code
     pairs = zip(instructions[::2], instructions[1::2], strict=True)
-    # The first constant may be the docstring. An index past 255 takes two instructions.
-    used = {0, *(argument for operation, argument in pairs if operation in _LOADS_CONSTANT)}
+    used = {argument for operation, argument in pairs if operation in _LOADS_CONSTANT}
+    if code.co_flags & inspect.CO_HAS_DOCSTRING:
+        used.add(0)
     constants = [
-        _essence(constant) if isinstance(constant, CodeType) else constant
+        _for_marshal(constant)
         for index, constant in enumerate(code.co_consts)
-        if index in used or len(code.co_consts) > 256
+        if index in used or len(code.co_consts) > 256  # An index past 255 takes two instructions.
     ]
     names = code.co_name, code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
     return instructions, constants, names, code.co_flags, code.co_exceptiontable
+
+
+def _for_marshal(constant: object) -> object:
+    match constant:
+        case CodeType():
+            return _essence(constant)
+        case slice():  # No constant is a list.
+            return [constant.start, constant.stop, constant.step]
+        case tuple():
+            return tuple(map(_for_marshal, constant))
+    return constant

@@ -26,7 +26,7 @@ def mutations(node: cst.CSTNode) -> Iterator[tuple[str, cst.CSTNode | None]]:
         try:
             for mutated in operator(node):
                 yield name, mutated
-        except (cst.CSTValidationError, ValueError):
+        except cst.CSTValidationError, ValueError:
             yield name, None
 
 

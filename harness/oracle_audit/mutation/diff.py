@@ -104,7 +104,7 @@ def _hunks(source: Source, edits: list[Edit], context: int, bom: str = "") -> It
 
 
 def _common_start(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(operator.eq, old, new)))
+    return sum(takewhile(bool, map(operator.eq, old, new, strict=False)))
 
 
 def _marked(old: list[str], new: list[str], several_edits: bool) -> Iterator[str]:

@@ -15,6 +15,7 @@ from oracle_audit.files import write_atomically
 from oracle_audit.mutation.mutant import Edit, Mutant
 from oracle_audit.mutation.source import Source, SourceError, Sources
 from oracle_audit.settings import Settings
+lazy from oracle_audit.mutation.mutator import mutate  # Brings LibCST.
 
 _FileMutants = tuple[list[Mutant], Mapping[str, int]]
 
@@ -54,8 +55,6 @@ def _file_mutants(source: Source, settings: Settings, state_dir: Path | None) ->
     key, file = _key(source, settings), state_dir and _place(source, state_dir)
     if file and (kept := _load(file, key, source.path)):
         return kept
-    from oracle_audit.mutation.mutator import mutate  # Brings LibCST.
-
     result = mutate(source, settings)
     if file:
         _store(file, key, result)

@@ -17,6 +17,8 @@ _LOGGER = re.compile(r"(?i:(?:^|_)(?:log|logger|logging))_*$|[a-z]Log(?:ger)?$")
 _LOGGER_FACTORIES = ("getLogger", "get_logger")
 _TYPING_MODULES = ("typing", "typing_extensions")
 _TYPE_DECLARATIONS = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType")
+_IMPORTS = (cst.Import, cst.LazyImport)
+_FROM_IMPORTS = (cst.ImportFrom, cst.LazyImportFrom)
 _DISPLAYS = (cst.List, cst.Tuple, cst.Set, cst.Dict)
 _LITERALS = (cst.Integer, cst.Float, cst.Imaginary, cst.SimpleString, cst.ConcatenatedString)
 MAX_TABLE_CONSTANTS = 256
@@ -31,7 +33,7 @@ class Noise:
         self._has_migration = False
         self._tables = {node for node in tree.nodes if type(node.value) in _DISPLAYS and _is_table(node)}
         for node in tree.nodes:
-            if type(node.value) in (cst.Import, cst.ImportFrom, cst.Assign, cst.AnnAssign, cst.ClassDef):
+            if type(node.value) in (*_IMPORTS, *_FROM_IMPORTS, cst.Assign, cst.AnnAssign, cst.ClassDef):
                 self._learn(node.value)
 
     def reason_to_skip(self, node: Node, change: Change) -> str | None:
@@ -40,11 +42,11 @@ class Noise:
         return next((reason for reason in reasons if reason not in self._settings.include_noise), None)
 
     def _learn(self, value: cst.CSTNode) -> None:
-        if isinstance(value, cst.Import):
+        if isinstance(value, _IMPORTS):
             for alias in value.names:
                 if alias.evaluated_alias:
                     self._imported[alias.evaluated_alias] = alias.evaluated_name
-        elif isinstance(value, cst.ImportFrom) and not isinstance(value.names, cst.ImportStar):
+        elif isinstance(value, _FROM_IMPORTS) and not isinstance(value.names, cst.ImportStar):
             module = "." * len(value.relative) + _dotted(value.module)
             for alias in value.names:
                 name = alias.evaluated_name

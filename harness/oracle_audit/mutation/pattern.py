@@ -24,7 +24,7 @@ _STRINGS = (cst.SimpleString, cst.ConcatenatedString, cst.FormattedString)
 # Where a name is only a label. An attribute's name and a keyword are checked apart.
 _NAMING = (
     *(cst.FunctionDef, cst.ClassDef, cst.Param, cst.NameItem, cst.MatchAs, cst.MatchStar),
-    *(cst.ImportAlias, cst.ImportFrom),
+    *(cst.ImportAlias, cst.ImportFrom, cst.LazyImportFrom),
 )
 
 Bindings = dict[str, cst.CSTNode]
@@ -54,7 +54,7 @@ class Snippet:
         check_depth(syntax)
         try:
             self.tree = Tree(Source("", text, "utf-8"), cst.parse_module(text))
-        except (cst.ParserSyntaxError, SourceError):
+        except cst.ParserSyntaxError, SourceError:
             raise SyntaxError("LibCST cannot parse it") from None
         self.statements = statements_of(self.tree.module)
         lone = self.statements[0] if len(self.statements) == 1 else None

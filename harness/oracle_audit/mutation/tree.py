@@ -29,12 +29,12 @@ _NO_NODE = (cst.SimpleWhitespace, cst.Newline)
 @dataclass(slots=True, eq=False)
 class Node:
     value: cst.CSTNode
-    parent: "Node | None"
+    parent: Node | None
     first: int
     stop: int
     """Its tokens are `Tree.tokens[first:stop]`: brackets included, comments and a closing semicolon not."""
 
-    def lineage(self) -> Iterator["Node"]:
+    def lineage(self) -> Iterator[Node]:
         """The node, then its ancestors."""
         node: Node | None = self
         while node:
@@ -173,7 +173,7 @@ def parsing(path: str) -> Iterator[None]:
         # The compiler's warnings are for the user's own runs to show.
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise SourceError(
             f"{path} is nested over the limit of {MAX_DEPTH} levels (each elif, operator or joined string "
             "in a chain is a level). Flatten it, or exclude it."

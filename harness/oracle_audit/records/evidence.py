@@ -161,7 +161,7 @@ class Shelf:
         for path in self._files(campaign):
             try:
                 value = json.loads(path.read_bytes())
-            except (OSError, ValueError, RecursionError):
+            except OSError, ValueError, RecursionError:
                 continue
             if isinstance(value, dict) and is_intact(value):
                 runs.append(value["evidence"])

@@ -5,6 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich.console import Console
+lazy from rich.live import Live
+lazy from rich.progress_bar import ProgressBar
+lazy from rich.table import Table
+lazy from rich.text import Text
+
 from oracle_audit.engine.verdict import Verdict
 from oracle_audit.evidence.results import UNDETECTED
 from oracle_audit.render.text import duration, is_terminal, printable
@@ -76,12 +82,6 @@ def _lines(title: str, pace: Pace) -> Iterator[Callable[[Verdict], None]]:
 
 @contextmanager
 def _bar(title: str, pace: Pace) -> Iterator[Callable[[Verdict], None]]:
-    from rich.console import Console
-    from rich.live import Live
-    from rich.progress_bar import ProgressBar
-    from rich.table import Table
-    from rich.text import Text
-
     console = Console(stderr=True)
 
     def draw() -> Table:

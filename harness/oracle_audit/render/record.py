@@ -140,7 +140,7 @@ class _OracleView(NamedTuple):
     larger_budget: list[str]
 
     @classmethod
-    def of(cls, name: str, group: Sequence[Lane]) -> "_OracleView":
+    def of(cls, name: str, group: Sequence[Lane]) -> _OracleView:
         lanes = {lane["lane"]: lane for lane in group}
         comparisons: Counter[str] = Counter()
         for lane in group:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oracle_audit.engine.verdict import Outcome
 from oracle_audit.evidence.results import Entry
-from oracle_audit.render.text import Style, count, is_terminal, paint, printable
+from oracle_audit.render.text import Style, alike_at_start, count, is_terminal, paint, printable
 
 _SHORT_DIFF_LINES = 4
 """For each of the removed and the added side."""
@@ -59,7 +59,7 @@ def diff_lines(diff: str, context: bool = False) -> list[str]:
         sign: [text for line, text in zip(changed, texts, strict=False) if line[0] == sign] for sign in "-+"
     }
     room = width() - 8
-    alike = len(os.path.commonprefix([side[0] if side else "" for side in sides.values()]))  # noqa: RUF071
+    alike = alike_at_start(*(side[0] if side else "" for side in sides.values()))
     short = []
     for sign, side in sides.items():
         for number, text in enumerate(side[:_SHORT_DIFF_LINES]):

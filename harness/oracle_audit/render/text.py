@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from operator import eq
 from typing import Literal, TextIO
 
 Style = Literal["red", "green", "yellow", "cyan", "bold", "dim"]
@@ -40,3 +41,7 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def alike_at_start(one: str, other: str) -> int:
+    return [*map(eq, one, other, strict=False), False].index(False)

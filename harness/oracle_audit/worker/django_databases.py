@@ -18,7 +18,7 @@ from oracle_audit.worker.instruments import Instruments
 from oracle_audit.worker.messages import Order, Site
 from oracle_audit.worker.values import file_of
 
-IMPORTS = re.compile(r"^[ \t]*(?:from|import) (?!django\b)(?:[^(\n]*\([^)]*|.*)", re.MULTILINE)
+IMPORTS = re.compile(r"^[ \t]*(?:lazy )?(?:from|import) (?!django\b)(?:[^(\n]*\([^)]*|.*)", re.MULTILINE)
 CAN_BE_COPIED = ("postgresql", "sqlite")
 TEMPLATE = "template"
 

@@ -1,11 +1,9 @@
 """Sees what tests touch: files, the environment, sockets, threads and programs."""
 
-import _thread
 import atexit
 import fcntl
 import os as live_os
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any
@@ -79,14 +77,10 @@ class Footprint:
 
         sys.addaudithook(dispatch)
         self._watch_environment()
-        for name in ("stat", "lstat", "access"):
+        for name in filter(vars(os).__contains__, ("stat", "lstat", "statx", "access")):
             self._watch_calls(name, self._probe)
         self._watch_calls("open", self._open_in_folder)
         vars(atexit)["register"] = _Probe(atexit.register, self._register_at_exit)
-        if sys.version_info < (3, 12):  # It raises no audit event for a new thread.
-            start = _Probe(_thread.start_new_thread, self._start_thread)
-            vars(_thread)["start_new_thread"] = start
-            vars(threading)["_start_new_thread"] = start
 
     def watch_introspection(self, on: bool) -> None:
         """Reading a function's code or defaults is a way to feel them without calling it."""
@@ -248,10 +242,8 @@ class Footprint:
         if self.relative(next(_callers())) is not None:
             self.note("at-exit", True)
 
-    def _start_thread(self, function: object, *_: object) -> None:
+    def _start_thread(self, *_: object) -> None:
         self.note("uses", "thread", urgent=True)
-        if sys.version_info < (3, 12) and getattr(function, "__name__", "") != "_bootstrap":
-            self.note("blind", "a thread that `threading` did not start, and so cannot be traced")
 
     def _watch_environment(self) -> None:
         mapping: Any = type(live_os.environ)
@@ -322,7 +314,7 @@ def _locate(name: object, folder: int | None = None) -> str | None:
             return None
         # Dropping "x/.." as text would be wrong where x is a link.
         return path.realpath(location) if "/.." in location else path.normpath(location)
-    except (OSError, TypeError, ValueError):  # The call itself is about to fail, with its own error.
+    except OSError, TypeError, ValueError:  # The call itself is about to fail, with its own error.
         return None
 
 

@@ -83,7 +83,7 @@ class _Chunk:
         self._addresses = None
         for index, container in enumerate(self.containers):
             old, new = self._contents[index], gc.get_referents(container)
-            if len(old) != len(new) or not all(map(is_, old, new)):
+            if len(old) != len(new) or not all(map(is_, old, new, strict=True)):
                 contents, keys = splice(old, new), _keys_of(container)
                 moved = (_missing(new, old), _missing(old, new)) if contents.removed else (contents.added, [])
                 yield Change(container, contents, splice(self._keys[index], keys), *moved)
@@ -100,4 +100,4 @@ def _keys_of(container: Any) -> list[object]:
 
 
 def _same_at_start(old: list[object], new: list[object]) -> int:
-    return [*map(is_, old, new), False].index(False)
+    return [*map(is_, old, new, strict=False), False].index(False)

@@ -14,6 +14,7 @@ from oracle_audit.worker.messages import LAST_CALL, Briefing, Order, Site
 from oracle_audit.worker.programs import Programs
 from oracle_audit.worker.reach import Tracer
 from oracle_audit.worker.redirect import Redirect
+from oracle_audit.worker.subinterpreters import watch_subinterpreters
 from oracle_audit.worker.unpatched import os
 
 ONLY_OURS = frozenset({"ctypes", "struct", "typing"})
@@ -35,6 +36,7 @@ class Instruments:
         self.footprint.on_code = self.tracer.register
         Programs(self.site, self.footprint, self.guard, self.hand_over, lambda: self.tracer.tracing).install()
         self.footprint.install()
+        watch_subinterpreters(self.site, self.footprint)
         os.register_at_fork(after_in_child=self._forked)
 
     def obey(self, order: Order) -> None:

@@ -16,7 +16,7 @@ class ProcessState(NamedTuple):
     settings: tuple[object, ...]
 
     @classmethod
-    def now(cls) -> "ProcessState":
+    def now(cls) -> ProcessState:
         logging, decimal = sys.modules.get("logging"), sys.modules.get("decimal")
         settings = (
             sys.getrecursionlimit(),
@@ -25,7 +25,7 @@ class ProcessState(NamedTuple):
         )
         return cls(attempt(lambda _: os.getcwd(), None), dict(vars(environ)["_data"]), [*sys.path], settings)
 
-    def since(self, before: "ProcessState") -> str:
+    def since(self, before: ProcessState) -> str:
         """Without the variables and folders that stayed, since those differ from run to run."""
         names = sorted({name for name, _ in self.variables.items() ^ before.variables.items()})
         variables = [(name, self.variables.get(name)) for name in names]

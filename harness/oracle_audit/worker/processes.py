@@ -32,8 +32,6 @@ def leave_terminal() -> None:
 
 def has_children() -> bool:
     """Whether a child is running or has yet to be waited for."""
-    if not hasattr(os, "waitid"):  # macOS before Python 3.13: assume so.
-        return True
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:

@@ -11,7 +11,6 @@ from typing import Any
 from oracle_audit.worker.footprint import Footprint
 from oracle_audit.worker.guard import Guard
 from oracle_audit.worker.messages import Site
-from oracle_audit.worker.reach import CHILDREN_TELL_CALLS
 from oracle_audit.worker.unpatched import os, path
 
 # Positions in the arguments of `_posixsubprocess.fork_exec`, which subprocess and multiprocessing share.
@@ -48,7 +47,7 @@ class Programs:
     def _starting(self, kind: str, is_followed: bool = False) -> None:
         self._guard.check_unsealed("starting a program")
         self._footprint.note("uses", kind, urgent=True)
-        self._footprint.note("child-tells-calls", is_followed and CHILDREN_TELL_CALLS, urgent=True)
+        self._footprint.note("child-tells-calls", is_followed, urgent=True)
 
     def _start_directly(self, *_: object) -> None:
         self._starting("program")

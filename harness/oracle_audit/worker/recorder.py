@@ -116,8 +116,6 @@ class Recorder:
         self._has_started_programs |= any(("uses", kind) in self._notes for kind in PROCESS_KINDS)
         if self._has_started_programs and processes.has_children():
             shares.append("child processes")
-        if self._instruments.tracer.was_displaced():
-            self._notes.add(("blind", "a test that replaces the trace function"))
         if _random_state() != self._random_state and "pytest_randomly" not in sys.modules:
             self._notes.add(("uses", "chance"))
             shares.append("random")

@@ -129,7 +129,7 @@ class Server:
         """Why forks of this process would not behave as a new one does."""
         if threading.active_count() > 1:
             return "a thread is running"
-        if hasattr(os, "waitid") and processes.has_children():
+        if processes.has_children():
             return "a child process is running"
         for descriptor in _open_descriptors() - self._inherited:
             mode = os.fstat(descriptor).st_mode

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 class Session:
     """A pytest plugin."""
 
-    def __init__(self, server: "Server") -> None:
+    def __init__(self, server: Server) -> None:
         self._server, self._instruments = server, server.instruments
         self._site, self._emit = server.instruments.site, server.instruments.log.emit
         self._hypothesis = HypothesisAdapter(self._site, self._instruments.footprint.note)
@@ -76,7 +76,7 @@ class Session:
         return int(pytest.main(list(arguments), plugins=[self, narrowing, self._runner]))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
         plugins.settle(early_config.known_args_namespace, self._site)
         try:
             return (yield)

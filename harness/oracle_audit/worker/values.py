@@ -22,7 +22,7 @@ MAX_BUFFER_BYTES = 1 << 20
 WRITTEN_IN_C, SEEN_BY_COLLECTOR = 1 << 8, 1 << 14
 
 ATOMS = frozenset({str, bytes, int, float, complex, bool, type(None), range, type(Ellipsis)})
-OPAQUE = (types.ModuleType, types.CodeType, types.FrameType, types.TracebackType)
+OPAQUE = (types.ModuleType, types.CodeType, types.FrameType, types.TracebackType, types.LazyImportType)
 NOT_THE_PROJECTS = frozenset(
     {"_pytest", "pluggy", "hypothesis", "typing", "_abc", "re", "__future__", "logging"}
 )
@@ -183,8 +183,8 @@ def digest(value: object, workspace: str) -> int | None:
 def _describe(value: Any) -> tuple[object, list[object]]:
     """What it is in itself, and what it holds."""
     kind = type(value)
-    if kind is dict:
-        return ("dict", len(value)), [*value, *value.values()]
+    if kind in (dict, frozendict):
+        return (kind.__name__, len(value)), [*value, *value.values()]
     if kind in CONTAINERS:
         held = gc.get_referents(value)
         return (kind.__name__, len(held)), held

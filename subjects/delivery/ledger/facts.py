@@ -60,7 +60,7 @@ class Statement:
             id.key for id, fact in self.facts.items() if isinstance(fact, KeyStatus) and fact.reasons
         )
 
-    def differences(self, other: "Statement") -> list[str]:
+    def differences(self, other: Statement) -> list[str]:
         """A blocked key's balances and alerts are left out: they depend on the order of arrival."""
         blocked = self.blocked_keys()
         differences = [

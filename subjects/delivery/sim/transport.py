@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal
 
 from subjects.delivery.errors import Cancelled, CommitUnknown, Unavailable
 from subjects.delivery.ledger.envelope import Row
@@ -11,7 +11,6 @@ from subjects.delivery.ledger.view import Output, Progress
 from subjects.delivery.sim.partition import Partition, Rules, Violation, enforce
 from subjects.delivery.sim.trace import Fault, Operation, Outcome
 
-T = TypeVar("T")
 Observation = Literal["success", "unavailable", "unknown", "cancelled"]
 
 # Whether the effect is applied, and what the caller is told.
@@ -94,7 +93,7 @@ class Transport:
     def faults_used(self) -> list[Fault]:
         return [fault for fault in self.faults if fault.call <= self.calls[fault.operation]]
 
-    def _call(self, operation: Operation, effect: Callable[[], T]) -> T:
+    def _call[T](self, operation: Operation, effect: Callable[[], T]) -> T:
         self._refuse_if_cancelled()
         self.calls[operation] += 1
         call = self.calls[operation]

@@ -1,6 +1,5 @@
 """What every format says about a run, in plain text."""
 
-import os
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cached_property
@@ -18,7 +17,7 @@ from oracle_audit.mutation.diff import readable_diff
 from oracle_audit.mutation.skips import describe
 from oracle_audit.mutation.source import Source, Sources
 from oracle_audit.render import summary
-from oracle_audit.render.text import count
+from oracle_audit.render.text import alike_at_start, count
 from oracle_audit.render.words import clipped
 
 TOOL = "oracle-audit"
@@ -112,7 +111,7 @@ class Report:
         runs = [(sign, [line[1:] for line in run]) for sign, run in groupby(lines, key=itemgetter(0))]
         firsts = [texts[0] for sign, texts in runs if sign in "-+"]
         # A long line must show the place where it changes.
-        skip = len(os.path.commonprefix(firsts[:2])) - LINE_LENGTH // 3 if firsts[1:] else 0  # noqa: RUF071
+        skip = alike_at_start(*firsts[:2]) - LINE_LENGTH // 3 if firsts[1:] else 0
         shown = []
         for sign, texts in runs:
             if skip > 0 and len(texts[0]) >= LINE_LENGTH:
