@@ -514,6 +514,6 @@ def test_a_deprecated_module_warns_when_a_test_imports_it(project):
 
         def test():
             with warnings.catch_warnings(action="ignore" if noise.is_quiet() else "error"):
-                import sre_constants
+                import nturl2path
     """
     agree(project({"noise.py": "def is_quiet():\n    return True\n", "test_noise.py": test}))

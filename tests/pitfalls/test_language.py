@@ -118,3 +118,19 @@ def test_a_generator_finishes_its_line_in_a_later_test(project):
             except StopIteration: assert out == [2]
     """
     agree(project({"shop.py": source, "test_shop.py": test}))
+
+
+def test_a_block_that_begins_on_the_last_line_of_its_header(project):
+    source = """
+        def fee(n,
+                rate=2): return n * rate
+
+        def cap(n):
+            if (n > 9
+                and n < 0): return 0
+            if (1
+                & 2): return 0
+            return n
+    """
+    test = "import shop\ndef test():\n    assert (shop.fee(3), shop.cap(5)) == (6, 5)\n"
+    agree(project({"shop.py": source, "test_shop.py": test}))

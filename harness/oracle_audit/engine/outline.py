@@ -183,9 +183,16 @@ class Outline:
         while pending:
             node = pending.pop()
             span, inner = _span(node), list(_inner_statements(node))
-            spans.append(range(span[0], max(span[0] + 1, _span(inner[0])[0])) if inner else span)
+            spans.append(range(span[0], self._end_of_header(inner[0])) if inner else span)
             pending += inner
         return sorted(spans, key=lambda span: span[0])
+
+    def _end_of_header(self, first_inside: ast.AST) -> int:
+        """The line after it. A block may begin on its header's last line."""
+        line = _span(first_inside)[0]
+        if not isinstance(first_inside, ast.stmt) or getattr(first_inside, "decorator_list", None):
+            return line
+        return line + bool(self.lines[line - 1].encode()[: first_inside.col_offset].strip())
 
     def statements_matching(self, pattern: re.Pattern[str]) -> set[int]:
         """Their lines. A comment on a line of its own does not count."""
