@@ -134,3 +134,13 @@ def test_a_block_that_begins_on_the_last_line_of_its_header(project):
     """
     test = "import shop\ndef test():\n    assert (shop.fee(3), shop.cap(5)) == (6, 5)\n"
     agree(project({"shop.py": source, "test_shop.py": test}))
+
+
+@pytest.mark.slow
+def test_freezegun_does_not_bring_a_lazy_import_forward(project):
+    files = {
+        "rates.py": "import os\nRATE = int(os.environ.get('RATE', '0')) + 3\n",
+        "shop.py": "lazy import rates\ndef fee(n):\n    return n + rates.RATE\n",
+        "test_shop.py": "import freezegun, shop\ndef test():\n    assert shop.fee(2) == 5\n",
+    }
+    assert "killed" in outcomes(agree(project(files)), "")

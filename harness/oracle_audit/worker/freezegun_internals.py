@@ -5,7 +5,9 @@ than most tests do. A namespace keeps its names in order of arrival, so its size
 """
 
 import sys
-from types import ModuleType
+import warnings
+from contextlib import suppress
+from types import LazyImportType, ModuleType
 
 from oracle_audit.worker.values import plain_modules
 
@@ -27,8 +29,18 @@ def speed_up() -> None:
 
 
 def build_index() -> None:
-    """Not of lazy modules: to list their attributes would load more of the project."""
     if index := getattr(sys.modules.get("freezegun.api"), INDEX, None):
-        for module in plain_modules():
-            if "__getattr__" not in vars(module):
-                index(module)
+        loaded = 0
+        while loaded < len(sys.modules):  # Indexing may load more.
+            loaded = len(sys.modules)
+            for module in filter(_can_index_early, plain_modules()):
+                # What warns is left for the test.
+                with warnings.catch_warnings(action="error"), suppress(Exception):
+                    index(module)
+
+
+def _can_index_early(module: ModuleType) -> bool:
+    """Reading a lazy name loads a module, which has to wait for its test unless it is one of Python's own."""
+    names = vars(module)
+    is_standard = str(names.get("__name__")).partition(".")[0] in sys.stdlib_module_names
+    return "__dir__" not in names and (is_standard or LazyImportType not in map(type, names.values()))
