@@ -62,7 +62,7 @@ evidence: $(READY)
 	$(BIN)/python -m subjects.delivery --seed 17 --save artifacts/evidence/delivery-seed-17.json \
 		> artifacts/evidence/delivery-seed-17-report.json
 
-# Over an hour, on an idle machine. For a part: make bench BENCH="setup mutmut shared --project inflection"
+# About three hours, on an idle machine. For a part: make bench BENCH="setup mutmut shared --project inflection"
 BENCH ?=
 
 .PHONY: bench

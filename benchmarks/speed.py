@@ -72,7 +72,7 @@ class Bench:
         yield Step("scale", "plain", 25, lambda: cold.plain_run(self.large, scratch))
         yield Step("scale", "sample", 200, partial(self._scale, scale.sample, SAMPLED_SHARE))
         for share in self.shares:
-            expected = min(self.audit_cap, 40 + 2000 * share)
+            expected = min(self.audit_cap, 60 + 5000 * share)
             yield Step("scale", f"{share:g}", expected, partial(self._scale, scale.share, share))
         for name in campaigns.names():
             yield Step("campaigns", name, 30, partial(campaigns.measure, corpus, scratch, name, self.sample))
@@ -132,7 +132,7 @@ class Bench:
 @click.option("--mutmut-cap", default=300.0, show_default=True, help="Seconds of testing for mutmut.")
 @click.option("--peer-cap", default=120.0, show_default=True, help="Seconds of testing for each other tool.")
 @click.option("--share", "shares", multiple=True, default=[0.1, 1.0], help="Of the large project.")
-@click.option("--audit-cap", default=3600.0, show_default=True, help="Seconds for a whole run or a share.")
+@click.option("--audit-cap", default=7200.0, show_default=True, help="Seconds for a whole run or a share.")
 @click.option("--sample", default=40, show_default=True, help="Plain pytest runs for a campaign or route.")
 @click.option("--dry-run", is_flag=True, help="Print the expected times, and stop.")
 @corpus_options
