@@ -9,7 +9,7 @@ import warnings
 from contextlib import suppress
 from types import LazyImportType, ModuleType
 
-from oracle_audit.worker.values import plain_modules
+from oracle_audit.worker.values import is_standard, plain_modules
 
 FINGERPRINT = "_get_module_attributes_hash"
 INDEX = "_get_cached_module_attributes"
@@ -42,5 +42,6 @@ def build_index() -> None:
 def _can_index_early(module: ModuleType) -> bool:
     """Reading a lazy name loads a module, which has to wait for its test unless it is one of Python's own."""
     names = vars(module)
-    is_standard = str(names.get("__name__")).partition(".")[0] in sys.stdlib_module_names
-    return "__dir__" not in names and (is_standard or LazyImportType not in map(type, names.values()))
+    if "__dir__" in names:
+        return False
+    return is_standard(str(names.get("__name__"))) or LazyImportType not in map(type, names.values())

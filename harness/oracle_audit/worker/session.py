@@ -33,7 +33,7 @@ from oracle_audit.worker.runner import Runner, Test
 from oracle_audit.worker.state import StateWatch
 from oracle_audit.worker.swap import CannotSwap, LiveFunctions
 from oracle_audit.worker.unpatched import cpu_clock, is_installed, os, path
-from oracle_audit.worker.values import file_of
+from oracle_audit.worker.values import file_of, is_standard
 
 if TYPE_CHECKING:
     from oracle_audit.worker.server import Server
@@ -291,11 +291,7 @@ class Session:
 
 def _library_files() -> dict[str, str]:
     files = {name: file_of(module) for name, module in list(sys.modules.items())}
-    return {
-        name: file
-        for name, file in files.items()
-        if is_installed(file) and name.partition(".")[0] not in sys.stdlib_module_names
-    }
+    return {name: file for name, file in files.items() if is_installed(file) and not is_standard(name)}
 
 
 def _peak_memory() -> int:

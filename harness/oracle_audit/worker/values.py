@@ -91,6 +91,10 @@ def file_of(module: object) -> str:
     return file if type(file) is str else ""
 
 
+def is_standard(module_name: str) -> bool:
+    return module_name.partition(".")[0] in sys.stdlib_module_names
+
+
 def plain_modules() -> list[types.ModuleType]:
     """The loaded modules whose names can be read freely. A look at one of a lazy type would load it."""
     return [module for module in list(sys.modules.values()) if type(module) is types.ModuleType]
@@ -128,8 +132,7 @@ def is_mere_memo(value: Any) -> bool:
 def is_pythons_own(cache: Any) -> bool:
     """Whether the standard library made this cache, so that it holds only right answers."""
     module, name = (str(vars(cache).get(each)) for each in ("__module__", "__name__"))
-    is_standard = module.partition(".")[0] in sys.stdlib_module_names
-    return is_standard and attributes(sys.modules.get(module)).get(name) is cache
+    return is_standard(module) and attributes(sys.modules.get(module)).get(name) is cache
 
 
 def _is_constant(value: object) -> bool:

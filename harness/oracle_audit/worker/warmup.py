@@ -10,7 +10,7 @@ from typing import Any
 
 from oracle_audit.worker.redirect import TooEarly
 from oracle_audit.worker.unpatched import is_installed
-from oracle_audit.worker.values import file_of
+from oracle_audit.worker.values import file_of, is_standard
 
 # Importing other libraries early could change what they do: they may read settings that a test makes first.
 INERT_LIBRARIES = frozenset({"_pytest", "pluggy", "hypothesis", "pygments", "sortedcontainers", "encodings"})
@@ -41,9 +41,8 @@ def compiled_patterns() -> list[tuple[Any, int]]:
 def import_early(modules: Iterable[str]) -> None:
     for name in modules:
         # A deprecated module stays out, so that it warns in the test. A package may not bear two tries.
-        is_standard = name.partition(".")[0] in sys.stdlib_module_names
         with (
-            warnings.catch_warnings(action="error" if is_standard else "ignore"),
+            warnings.catch_warnings(action="error" if is_standard(name) else "ignore"),
             suppress(Exception, TooEarly),
         ):
             importlib.import_module(name)
